@@ -1,0 +1,36 @@
+"""Earthquake ground motion from diffusion models.
+
+Names load on first use, so reading a file or computing a spectrum never imports torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    "EDMHeunScheduler": "schedulers.edm_heun",
+    "GroundMotionPipeline": "pipelines.ground_motion",
+    "HusidCurve": "targets.energy",
+    "Record": "physics.record",
+    "Source": "physics.source",
+    "Spectrum": "targets.spectrum",
+    "WavefieldPipeline": "pipelines.wavefield",
+    "intensity_measures": "physics.intensity",
+    "match_record": "targets.adjust",
+    "read_records": "io.records",
+    "response_spectrum": "physics.spectra",
+    "rotd50": "physics.spectra",
+    "rotd100": "physics.spectra",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

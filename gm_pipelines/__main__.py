@@ -1,0 +1,3 @@
+from gm_pipelines.cli import main
+
+main()

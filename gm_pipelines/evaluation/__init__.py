@@ -1,0 +1,1 @@
+"""The papers' metrics and baselines, on arrays."""

@@ -1,0 +1,1 @@
+"""Readers of records, spectrum tables and networks, and exporters."""

@@ -1,0 +1,1 @@
+"""Denoisers, condition encoders, representations and phase retrieval."""

@@ -1,0 +1,1 @@
+"""Oscillators, intensity measures, transforms and matching, on arrays in SI units. No torch."""

@@ -1,0 +1,79 @@
+"""Intensity measures of acceleration in m/s². Time is the last axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.units import GRAVITY
+
+
+def integrate(values: Array, dt: float) -> Array:
+    """The running trapezoid integral, from rest."""
+    return dt * (np.cumsum(values, axis=-1) - (values + values[..., :1]) / 2)
+
+
+def velocity_and_displacement(acceleration: Array, dt: float) -> tuple[Array, Array]:
+    velocity = integrate(acceleration, dt)
+    return velocity, integrate(velocity, dt)
+
+
+def arias_intensity(acceleration: Array, dt: float) -> Array:
+    """Arias intensity in m/s."""
+    return np.pi / (2 * GRAVITY) * np.asarray(np.trapezoid(acceleration**2, dx=dt))
+
+
+def husid_curve(acceleration: Array) -> Array:
+    """The share of the Arias intensity that has arrived by each sample."""
+    energy = integrate(acceleration**2, 1.0)
+    if not (energy[..., -1] > 0).all():
+        raise ValueError("The record has no motion: every sample is zero.")
+    return energy / energy[..., -1:]
+
+
+def arrival_times(husid: Array, dt: float, shares: ArrayLike) -> Array:
+    """When one Husid curve first reaches each share, between samples, in seconds."""
+    after = np.clip(np.searchsorted(husid, shares), 1, len(husid) - 1)
+    rise = np.maximum(husid[after] - husid[after - 1], np.finfo(float).tiny)
+    return dt * (after - (husid[after] - shares) / rise)
+
+
+def fourier_amplitude(acceleration: Array, dt: float) -> tuple[Array, Array]:
+    """Frequencies in Hz and the Fourier amplitude in m/s."""
+    return np.fft.rfftfreq(acceleration.shape[-1], dt), dt * np.abs(np.fft.rfft(acceleration))
+
+
+@dataclass(frozen=True)
+class IntensityMeasures:
+    """The scalar measures of one record, in metres and seconds."""
+
+    pga: float
+    pgv: float
+    pgd: float
+    arias_intensity: float
+    cav: float
+    onset: float
+    duration_5_75: float
+    significant_duration: float
+    centroid: float
+
+
+def intensity_measures(acceleration: Array, dt: float) -> IntensityMeasures:
+    """Peaks, Arias intensity, CAV, T5 (`onset`), D5-75, D5-95 and the energy centroid."""
+    record = Record(acceleration, dt)
+    samples = record.acceleration
+    velocity, displacement = velocity_and_displacement(samples, dt)
+    t5, t75, t95 = arrival_times(husid_curve(samples), dt, (0.05, 0.75, 0.95)).tolist()
+    return IntensityMeasures(
+        pga=float(np.abs(samples).max()),
+        pgv=float(np.abs(velocity).max()),
+        pgd=float(np.abs(displacement).max()),
+        arias_intensity=float(arias_intensity(samples, dt)),
+        cav=float(np.trapezoid(np.abs(samples), dx=dt)),
+        onset=t5,
+        duration_5_75=t75 - t5,
+        significant_duration=t95 - t5,
+        centroid=float(np.trapezoid(record.times * samples**2) / np.trapezoid(samples**2)),
+    )

@@ -1,0 +1,12 @@
+"""Units of acceleration."""
+
+GRAVITY = 9.80665
+
+_IN_SI = {"g": GRAVITY, "m/s2": 1.0, "cm/s2": 0.01, "mm/s2": 0.001, "in/s2": 0.0254, "ft/s2": 0.3048}
+
+
+def to_si(units: str) -> float:
+    """The factor that turns an acceleration in `units` into m/s²."""
+    if units not in _IN_SI:
+        raise ValueError(f"Unknown unit of acceleration {units!r}: use one of {', '.join(_IN_SI)}.")
+    return _IN_SI[units]

@@ -1,0 +1,1 @@
+"""The two pipelines and the base that loads, saves and samples them."""

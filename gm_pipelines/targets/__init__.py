@@ -1,0 +1,1 @@
+"""Target spectra, design codes, energy histories and acceptance rules."""

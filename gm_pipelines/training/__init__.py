@@ -1,0 +1,1 @@
+"""Dataset preparation, objectives, the training loop and the named recipes."""
