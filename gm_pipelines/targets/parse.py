@@ -1,0 +1,82 @@
+"""A spectrum as it is typed on the command line: `ec8:ag=0.25,ground=C`, or a file's name."""
+
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gm_pipelines.targets.spectrum import Spectrum
+
+KINDS: dict[str, Callable[..., Spectrum]] = {
+    "ec8": Spectrum.eurocode8,
+    "asce7": Spectrum.asce7,
+    "rg160": Spectrum.rg160,
+    "gb50011": Spectrum.gb50011,
+    "nzs1170": Spectrum.nzs1170,
+    "scenario": Spectrum.scenario,
+}
+_ALIASES = {"s": "soil_factor", "class": "site_class", "amax": "alpha_max", "m": "magnitude"}
+_WORDS = ("ground", "site_class", "mechanism", "units")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# The unit that a parameter is in, which users may write after its number.
+_UNIT_OF = {
+    **dict.fromkeys(("sds", "sd1", "sms", "sm1", "alpha_max", "z"), "g"),
+    **dict.fromkeys(("tb", "tc", "td", "tl", "tg"), "s"),
+    "distance": "km",
+    "vs30": "m/s",
+}
+_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(.*)")
+
+
+def parse_spectrum(text: str, units: str | None = None, select: str | None = None) -> Spectrum:
+    """The spectrum that `text` names. `units` and `select` apply to a file."""
+    kind, _, settings = text.strip().partition(":")
+    kind = kind.strip().lower()
+    if kind not in KINDS:
+        if "=" in text and not Path(text).exists():
+            raise ValueError(
+                f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
+                f"The kinds are {', '.join(KINDS)}."
+            )
+        return Spectrum.read(text, units, select)
+
+    parameters = inspect.signature(KINDS[kind]).parameters
+    if re.search(r"=\s*\d+,\d+(?!\w*=)", settings):
+        raise ValueError(f"Write the numbers in {text!r} with a decimal point, not a comma.")
+    arguments: dict[str, Any] = {}
+    for setting in filter(str.strip, re.split("[,;]", settings)):
+        typed, equals, value = (part.strip() for part in setting.lower().partition("="))
+        name = _ALIASES.get(typed, typed)
+        if name not in parameters:
+            raise ValueError(f"{kind} has no {typed!r}. It takes {', '.join(parameters)}.")
+        for key, parsed in _arguments(name, value if equals else "true").items():
+            if key in arguments:
+                raise ValueError(f"{key} is given twice in {text!r}.")
+            arguments[key] = parsed
+    required = [name for name, known in parameters.items() if known.default is known.empty]
+    if missing := [name for name in required if name not in arguments]:
+        raise ValueError(f"{kind} needs {' and '.join(f'{name}=' for name in missing)}.")
+    return KINDS[kind](**arguments)
+
+
+def _arguments(name: str, value: str) -> dict[str, Any]:
+    """The keywords that one `name=value` stands for."""
+    if name in _WORDS:
+        return {name: value if name == "units" else value.upper()}
+    if name == "vertical":
+        if value not in _FLAGS:
+            raise ValueError(f"vertical is true or false, not {value!r}.")
+        return {name: _FLAGS[value]}
+    quantity = _QUANTITY.fullmatch(value)
+    if not quantity:
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    number, unit = float(quantity[1]), quantity[2].replace("²", "2").replace("^", "")
+    if name in ("ag", "pga") and unit:
+        return {name: number, "units": unit}
+    if name == "damping" and unit == "%":
+        return {name: number / 100}
+    if unit and unit != _UNIT_OF.get(name):
+        expected = f"in {_UNIT_OF[name]}" if name in _UNIT_OF else "a plain number"
+        raise ValueError(f"{name} is {expected}, not {value!r}.")
+    return {name: int(number) if name == "type" and number.is_integer() else number}
