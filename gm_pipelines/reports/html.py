@@ -1,0 +1,109 @@
+"""One self-contained HTML page that prints well. Every string in it stays text."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from gm_pipelines import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Text marked as good, bad or, with None, neither. It is a table cell or a block."""
+
+    text: str
+    passed: bool | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Floats are shown to three figures, and None as a dash. Columns of numbers align right."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names and their values, in two columns."""
+
+    values: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Code:
+    """A command, or other text whose spacing matters."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """A row to fill in by hand for each role."""
+
+    roles: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image that is embedded in the page."""
+
+    content: bytes
+    caption: str = ""
+    media_type: str = "image/png"
+
+    @classmethod
+    def of(cls, figure: "Figure", caption: str = "", dpi: int = 130) -> "Picture":
+        buffer = BytesIO()
+        figure.savefig(buffer, format="png", dpi=dpi)
+        return cls(buffer.getvalue(), caption)
+
+    @property
+    def uri(self) -> str:
+        return f"data:{self.media_type};base64,{b64encode(self.content).decode()}"
+
+
+#: A plain string is a paragraph.
+Block = str | Verdict | Table | Facts | Code | Signatures | Picture
+
+
+def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: str = "") -> str:
+    """The page, to be saved as UTF-8. `sections` maps each heading, or "", to its blocks."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        kind=lambda block: type(block).__name__, text=cell_text, numeric_columns=numeric_columns
+    )
+    return environment.get_template("page.html").render(
+        title=title, subtitle=subtitle, sections=sections, version=__version__
+    )
+
+
+def cell_text(value: object) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, Verdict):
+        return value.text
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    return str(value)
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Whether each column holds only numbers, formatted or not."""
+    starts = ([cell_text(cell)[:1] for cell in column] for column in zip(*table.rows, strict=True))
+    numeric = [all(start in "0123456789+-−–" for start in column) for column in starts]
+    return numeric or [False] * len(table.columns)
