@@ -1,0 +1,217 @@
+"""Compiled peaks of linear oscillators, exact for piecewise-linear ground acceleration.
+
+Between two samples, where the ground has slope m, pseudo-acceleration is
+
+    y(τ) = a(τ) - 2ζm/ω + Re(Z·exp(sτ)),    s = -ζω + iω√(1 - ζ²),
+
+and each change of slope kicks Z. One vectorised sweep keeps Z, and an upper bound of |y|, for
+each block of samples. Only the few blocks that can hold a peak are then traced between samples.
+Ground motion has the shape (components, samples); the response of several is their vector sum.
+"""
+
+import numpy as np
+from numba import njit
+
+from gm_pipelines.physics.arrays import Array
+
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+BLOCK = 16
+# Oscillators swept together: enough to fill the vector units, few enough to stay in cache.
+BANK = 32
+# Cubic interpolation between these steps finds a peak to 1e-4.
+PEAK_STEPS_PER_PERIOD = 16
+# Rotated peaks are read at the steps themselves, to 1e-3.
+ROTATION_STEPS_PER_PERIOD = 72
+ANGLES = 180
+
+_RE, _IM, _TURN_RE, _TURN_IM, _LAG, _KICK_IM, _SLACK, _TOP, _RING = range(0, 9 * BANK, BANK)
+
+
+@kernel
+def _padded(ground: Array, dt: float) -> tuple[Array, Array]:
+    """The ground and its slopes in whole blocks, the last of which is at rest."""
+    components, samples = ground.shape
+    length = (samples // BLOCK + 2) * BLOCK + 1
+    padded, slope = np.zeros((components, length)), np.zeros((components, length))
+    for c in range(components):
+        for n in range(samples):
+            padded[c, n] = ground[c, n]
+        for n in range(samples):
+            slope[c, n] = (padded[c, n + 1] - padded[c, n]) / dt
+    return padded, slope
+
+
+@kernel
+def _constants(period: float, damping: float) -> tuple[complex, complex, float]:
+    """The pole s, the kick of Z for a unit change of slope, and the lag 2ζ/ω."""
+    omega = 2 * np.pi / period
+    pole = complex(-damping * omega, omega * np.sqrt(1 - damping**2))
+    lag = 2 * damping / omega
+    return pole, complex(lag, (1 - 2 * damping**2) / pole.imag), lag
+
+
+@kernel
+def _sweep(
+    ground: Array, slope: Array, dt: float, periods: Array, damping: float
+) -> tuple[Array, Array]:
+    """Z at the start of each block (block, component, part, oscillator), and the bound of y²."""
+    components, blocks = ground.shape[0], ground.shape[1] // BLOCK
+    state = np.zeros((blocks, components, 2, BANK))
+    bound = np.zeros((blocks, BANK))
+    # Rows of one array, at offsets known when compiling, let the loops over k become vector code.
+    work = np.zeros(9 * BANK)
+    for c in range(components):
+        for k in range(len(periods)):
+            pole, kick, lag = _constants(periods[k], damping)
+            turn = np.exp(pole * dt)
+            start = ground[c, 0] * complex(-1, -pole.real / pole.imag) + kick * slope[c, 0]
+            work[_RE + k], work[_IM + k] = start.real, start.imag
+            work[_TURN_RE + k], work[_TURN_IM + k] = turn.real, turn.imag
+            work[_LAG + k], work[_KICK_IM + k] = lag, kick.imag
+            # How far |y| can rise between two samples, as a share of |Z|.
+            work[_SLACK + k] = min(2.0, abs(pole * dt) ** 2 / 8)
+        for block in range(blocks):
+            first = block * BLOCK
+            a, m = ground[c, first], slope[c, first]
+            for k in range(BANK):
+                state[block, c, 0, k], state[block, c, 1, k] = work[_RE + k], work[_IM + k]
+                work[_TOP + k], work[_RING + k] = abs(a - work[_LAG + k] * m + work[_RE + k]), 0.0
+            for n in range(first + 1, first + BLOCK + 1):
+                a, m, change = ground[c, n], slope[c, n], slope[c, n] - slope[c, n - 1]
+                for k in range(BANK):
+                    re, im, lag = work[_RE + k], work[_IM + k], work[_LAG + k]
+                    work[_RING + k] = np.fmax(work[_RING + k], re * re + im * im)
+                    turn_re, turn_im = work[_TURN_RE + k], work[_TURN_IM + k]
+                    work[_IM + k] = turn_re * im + turn_im * re + work[_KICK_IM + k] * change
+                    work[_RE + k] = re = turn_re * re - turn_im * im + lag * change
+                    work[_TOP + k] = np.fmax(work[_TOP + k], abs(a - lag * m + re))
+            free = 1.0 if block == blocks - 1 else 0.0
+            for k in range(BANK):
+                rise = np.fmax(work[_SLACK + k], free) * np.sqrt(work[_RING + k])
+                bound[block, k] += (work[_TOP + k] + rise) ** 2
+    return state, bound
+
+
+@kernel
+def _trace(
+    ground: Array,
+    slope: Array,
+    dt: float,
+    period: float,
+    damping: float,
+    block: int,
+    state: Array,
+    path: Array,
+) -> float:
+    """Fill `path` (y or its rate, component, step) across one block; return the step in seconds."""
+    pole, kick, lag = _constants(period, damping)
+    if (block + 1) * BLOCK + 1 == ground.shape[1]:
+        # Free vibration has its largest peak within half a period.
+        dt = max(dt, 1.05 * np.pi / pole.imag / BLOCK)
+    substeps = path.shape[2] // BLOCK
+    step = dt / substeps
+    turn = np.exp(pole * step)
+    for c in range(ground.shape[0]):
+        z = complex(state[c, 0], state[c, 1])
+        a, m = ground[c, block * BLOCK :], slope[c, block * BLOCK :]
+        for n in range(BLOCK + 1):
+            for j in range(substeps if n < BLOCK else 1):
+                path[0, c, n * substeps + j] = a[n] + m[n] * (j * step - lag) + z.real
+                path[1, c, n * substeps + j] = m[n] + (pole * z).real
+                z *= turn
+            if n < BLOCK:
+                z += kick * (m[n + 1] - m[n])
+    return step
+
+
+@kernel
+def _path_buffer(components: int, dt: float, period: float, steps_per_period: int) -> Array:
+    return np.empty((2, components, BLOCK * int(np.ceil(steps_per_period * dt / period)) + 1))
+
+
+@kernel
+def _keep_peaks(path: Array, start: float, step: float, peaks: Array) -> None:
+    """Insert the local maxima of a traced block into `peaks`, which is sorted, largest first."""
+    components, before = path.shape[1], 0.0
+    for j in range(path.shape[2]):
+        rise = 0.0
+        for c in range(components):
+            rise += path[0, c, j] * path[1, c, j]
+        if before > 0 >= rise:
+            u = before / (before - rise)
+            first = second = 0.0
+            for c in range(components):
+                y0, y1 = path[0, c, j - 1], path[0, c, j]
+                bend = (1 - u) * (path[1, c, j - 1] * step - y1 + y0)
+                bend -= u * (path[1, c, j] * step - y1 + y0)
+                y = y0 + u * (y1 - y0) + u * (1 - u) * bend
+                first, second = (y, 0.0) if c == 0 else (first, y)
+            size, rank = np.sqrt(first**2 + second**2), len(peaks)
+            while rank > 0 and size > peaks[rank - 1, 0]:
+                rank -= 1
+                if rank + 1 < len(peaks):
+                    for field in range(4):
+                        peaks[rank + 1, field] = peaks[rank, field]
+            if rank < len(peaks):
+                peaks[rank, 0], peaks[rank, 1] = size, start + (j - 1 + u) * step
+                peaks[rank, 2], peaks[rank, 3] = first / size, second / size
+        before = rise
+
+
+@kernel
+def largest_peaks(
+    ground: Array, dt: float, periods: Array, damping: float, count: int, above: Array
+) -> Array:
+    """The `count` largest peaks of each oscillator: (oscillator, rank, field).
+
+    The fields are size, time and the two direction cosines. Below the first rank, only peaks
+    that exceed `above` are sure to be found; the size of a missing one is 0.
+    """
+    ground, slope = _padded(ground, dt)
+    peaks = np.zeros((len(periods), count, 4))
+    for first in range(0, len(periods), BANK):
+        bank = periods[first : first + BANK]
+        state, bound = _sweep(ground, slope, dt, bank, damping)
+        for k in range(len(bank)):
+            found, reach = peaks[first + k], bound[:, k]
+            path = _path_buffer(len(ground), dt, bank[k], PEAK_STEPS_PER_PERIOD)
+            # The likeliest block goes first, so that it rules out most of the others.
+            likeliest, floor = np.argmax(reach), 0.0
+            for turn in range(-1, len(reach)):
+                block = likeliest if turn < 0 else turn
+                if turn != likeliest and reach[block] > floor**2:
+                    start = state[block, :, :, k]
+                    step = _trace(ground, slope, dt, bank[k], damping, block, start, path)
+                    _keep_peaks(path, block * BLOCK * dt, step, found)
+                    floor = max(found[-1, 0], min(found[0, 0], above[first + k]))
+    return peaks
+
+
+@kernel
+def median_rotated_peaks(ground: Array, dt: float, periods: Array, damping: float) -> Array:
+    """The median, over directions one degree apart, of each oscillator's peak under a pair."""
+    ground, slope = _padded(ground, dt)
+    angles = np.arange(ANGLES) * np.pi / ANGLES
+    cosines, sines = np.cos(angles), np.sin(angles)
+    medians = np.empty(len(periods))
+    for first in range(0, len(periods), BANK):
+        bank = periods[first : first + BANK]
+        state, bound = _sweep(ground, slope, dt, bank, damping)
+        for k in range(len(bank)):
+            reach, peaks = bound[:, k].copy(), np.zeros(ANGLES)
+            path = _path_buffer(2, dt, bank[k], ROTATION_STEPS_PER_PERIOD)
+            # A point nearer the origin than the median so far cannot move the median.
+            block, floor = np.argmax(reach), 0.0
+            while reach[block] > floor**2:
+                _trace(ground, slope, dt, bank[k], damping, block, state[block, :, :, k], path)
+                for j in range(path.shape[2]):
+                    x, y = path[0, 0, j], path[0, 1, j]
+                    if x * x + y * y > floor**2:
+                        for angle in range(ANGLES):
+                            along = abs(x * cosines[angle] + y * sines[angle])
+                            peaks[angle] = max(peaks[angle], along)
+                reach[block] = 0.0
+                block, floor = np.argmax(reach), np.partition(peaks, ANGLES // 2)[: ANGLES // 2].max()
+            medians[first + k] = np.median(peaks)
+    return medians

@@ -1,0 +1,101 @@
+"""Heun's second-order sampler with EDM preconditioning (Karras et al. 2022, algorithm 1)."""
+
+import math
+from typing import Any
+
+import torch
+from diffusers.configuration_utils import register_to_config
+from diffusers.schedulers.scheduling_edm_euler import EDMEulerScheduler, EDMEulerSchedulerOutput
+
+
+class EDMHeunScheduler(EDMEulerScheduler):
+    """N noise levels take 2N - 1 calls: `timesteps` repeats each level after the first.
+
+    `variable="sigma"` integrates the sample over σ, as in the EDM paper. `"angle"` integrates the
+    unit-variance sample over arctan(σ / σ_data). That is exact for Gaussian data of deviation
+    σ_data, so it needs far fewer levels for data that is nearly so.
+    """
+
+    order = 2
+
+    @register_to_config
+    def __init__(
+        self,
+        sigma_min: float = 0.002,
+        sigma_max: float = 80.0,
+        sigma_data: float = 0.5,
+        sigma_schedule: str = "karras",
+        num_train_timesteps: int = 1000,
+        prediction_type: str = "epsilon",
+        rho: float = 7.0,
+        final_sigmas_type: str = "zero",
+        variable: str = "sigma",
+    ) -> None:
+        if variable not in ("sigma", "angle"):
+            raise ValueError(f"variable must be 'sigma' or 'angle', not {variable!r}.")
+        super().__init__(
+            sigma_min=sigma_min,
+            sigma_max=sigma_max,
+            sigma_data=sigma_data,
+            sigma_schedule=sigma_schedule,
+            num_train_timesteps=num_train_timesteps,
+            prediction_type=prediction_type,
+            rho=rho,
+            final_sigmas_type=final_sigmas_type,
+        )
+        self._predictor: tuple[torch.Tensor, torch.Tensor] | None = None
+
+    @property
+    def init_noise_sigma(self) -> float:
+        return math.hypot(self.config.sigma_max, self.config.sigma_data)
+
+    def set_timesteps(self, num_inference_steps: int | None = None, *args: Any, **kw: Any) -> None:
+        super().set_timesteps(num_inference_steps, *args, **kw)
+        self.timesteps: torch.Tensor = self.timesteps.repeat_interleave(2)[1:]
+        self.sigmas: torch.Tensor = self.sigmas.repeat_interleave(2)[1:-1]
+        self._predictor = None
+
+    def step(
+        self,
+        model_output: torch.Tensor,
+        timestep: float | torch.Tensor,
+        sample: torch.Tensor,
+        generator: torch.Generator | None = None,
+        return_dict: bool = True,
+    ) -> EDMEulerSchedulerOutput | tuple[torch.Tensor, torch.Tensor]:
+        """An Euler step to the next level or, on the repeat of that level, its correction."""
+        if self.step_index is None:
+            self._init_step_index(timestep)
+        index = self.step_index
+        sigma, next_sigma = self.sigmas[index : index + 2].tolist()
+        sample = sample.to(torch.promote_types(sample.dtype, torch.float32))
+        denoised = self.precondition_outputs(sample, model_output, sigma)
+        position, scale = self._position(sigma), self._scale(sigma)
+        if self.config.variable == "angle":
+            slope = (sample / scale**2 - denoised) * scale * self.config.sigma_data / sigma
+        else:
+            slope = (sample - denoised) / sigma
+
+        if next_sigma == 0:
+            result = denoised
+        elif self._predictor is None:
+            stride = self._position(next_sigma) - position
+            result = (sample / scale + stride * slope) * self._scale(next_sigma)
+            self._predictor = sample / scale, slope
+        else:
+            start, first_slope = self._predictor
+            stride = position - self._position(self.sigmas[index - 1].item())
+            result = (start + stride * (first_slope + slope) / 2) * scale
+            self._predictor = None
+
+        self._step_index += 1
+        result = result.to(model_output.dtype)
+        return EDMEulerSchedulerOutput(result, denoised) if return_dict else (result, denoised)
+
+    def _position(self, sigma: float) -> float:
+        is_angle = self.config.variable == "angle"
+        return math.atan2(sigma, self.config.sigma_data) if is_angle else sigma
+
+    def _scale(self, sigma: float) -> float:
+        is_angle = self.config.variable == "angle"
+        return math.hypot(sigma / self.config.sigma_data, 1) if is_angle else 1.0
