@@ -1,0 +1,132 @@
+"""A training run from end to end: the pipeline, its stored examples, then the loop."""
+
+import hashlib
+import json
+import warnings
+from contextlib import nullcontext
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+
+from gm_pipelines import __version__
+from gm_pipelines.physics.threads import thread_count
+from gm_pipelines.pipelines.base import BasePipeline
+from gm_pipelines.schedulers.presets import load_preset
+from gm_pipelines.training import provenance
+from gm_pipelines.training.loop import History, Loop
+from gm_pipelines.training.recipe import Recipe
+from gm_pipelines.training.rows import Rows, open_splits
+from gm_pipelines.training.run_folder import RunFolder
+from gm_pipelines.training.store import ExampleStore, build_store
+from gm_pipelines.training.task import Task, task_of
+
+# These leave the weights as they are, so a resumed run may change them.
+_FREE_SETTINGS = ("accumulation", "checkpoint_every", "plot_every")
+# The other processes wait this long for the first to fit the pipeline and store the examples.
+_PATIENCE = timedelta(hours=24)
+
+
+def train(
+    recipe: Recipe,
+    data: str | Path,
+    out: str | Path,
+    start_from: str | Path | None = None,
+    cache: str | Path | None = None,
+    workers: int | None = None,
+) -> Any:
+    """Train a pipeline into the folder `out`, or resume the same run there, and return it.
+
+    `start_from` is a checkpoint to fine-tune. `cache` is a folder in which runs share their
+    stored examples, and `workers` the number of processes that compute them.
+    """
+    folder = RunFolder(Path(out))
+    accelerator = _accelerator(folder)
+    if accelerator.mixed_precision != "no":
+        recipe = recipe.changed({"mixed_precision": accelerator.mixed_precision})
+    if recipe.batch_size < (pieces := accelerator.num_processes * recipe.accumulation):
+        raise ValueError(f"batch_size must be at least processes times accumulation, {pieces}.")
+    task = task_of(recipe)
+    load_preset(recipe.scheduler)  # refuse a wrong name before the slow fitting
+    splits = open_splits(str(data))
+    if "train" not in splits:
+        raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
+    parent = None if start_from is None else BasePipeline.from_pretrained(start_from)
+    record = {
+        "recipe": provenance.describe_recipe(recipe),
+        "data": provenance.describe_data(str(data)),
+        "fine_tuned_from": None if parent is None else provenance.public_name(str(start_from)),
+    }
+    settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}
+    settings["dataset"] = record["data"]["fingerprint"]
+    settings["starting checkpoint"] = parent and _digest(parent, parent.component_names())
+
+    with folder.claimed(settings) if accelerator.is_main_process else nullcontext():
+        with accelerator.main_process_first():
+            pipeline = _pipeline(task, splits["train"], parent, folder)
+            where = Path(cache or folder.examples) / _examples_name(pipeline, recipe, settings)
+            stores = _stores(task, pipeline, splits, where, workers or thread_count())
+
+        def describe(history: History) -> None:
+            progress = provenance.describe_progress(history, recipe, stores, accelerator)
+            pipeline.training_run = record | progress
+
+        Loop(task, pipeline, stores, folder, accelerator, describe).run()
+        accelerator.wait_for_everyone()
+    return pipeline
+
+
+def _accelerator(folder: RunFolder) -> Accelerator:
+    return Accelerator(
+        log_with="tensorboard",
+        project_dir=folder.path,
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+            InitProcessGroupKwargs(timeout=_PATIENCE),
+        ],
+    )
+
+
+def _pipeline(task: Task, rows: Rows, parent: Any, folder: RunFolder) -> Any:
+    """The run's pipeline, fitted once and read back, so that every process has the same one."""
+    if not folder.has_pipeline:
+        torch.manual_seed(task.recipe.seed)
+        pipeline = task.build(rows) if parent is None else task.adapt(parent, rows)
+        pipeline.training_run = pipeline.model_card = None
+        pipeline.write_files(folder.path)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The training of")
+        return BasePipeline.from_pretrained(folder.path)
+
+
+def _stores(
+    task: Task, pipeline: Any, splits: dict[str, Rows], folder: Path, workers: int
+) -> dict[str, ExampleStore]:
+    stores = {}
+    for name in ("train", "validation"):
+        if name in splits:
+            build_store(folder / name, splits[name], partial(task.examples, pipeline), workers)
+            if store := ExampleStore(folder / name):
+                stores[name] = store
+    if "train" not in stores:
+        raise ValueError("No row of the train split gives a training example.")
+    return stores
+
+
+def _examples_name(pipeline: Any, recipe: Recipe, settings: dict[str, Any]) -> str:
+    fitted = [name for name in pipeline.component_names() if name not in ("denoiser", "scheduler")]
+    return _digest(pipeline, fitted, __version__, recipe.task, recipe.data, settings["dataset"])
+
+
+def _digest(pipeline: Any, names: list[str], *extras: Any) -> str:
+    digest = hashlib.sha256(json.dumps(extras, sort_keys=True).encode())
+    for part in (getattr(pipeline, name) for name in names if getattr(pipeline, name) is not None):
+        config = {key: value for key, value in part.config.items() if not key.startswith("_")}
+        digest.update(json.dumps(config, sort_keys=True).encode())
+        if isinstance(part, torch.nn.Module):
+            for tensor in part.state_dict().values():
+                digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()[:16]

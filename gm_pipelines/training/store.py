@@ -1,0 +1,136 @@
+"""Training examples, computed once and kept on disk as memory-mapped arrays grouped by shape."""
+
+import json
+import multiprocessing
+import os
+import shutil
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from gm_pipelines.training.task import Example, Row
+
+MakeExamples = Callable[[Row, np.random.Generator], Iterable[Example]]
+Chunk = list[tuple[int, Row]]
+
+_ROWS_A_CHUNK = 8
+_INDEX = "index.json"
+_worker_make: MakeExamples
+
+
+class ExampleStore:
+    """`groups[g][key][i]` is one array of example `i` among those of shape `g`."""
+
+    def __init__(self, folder: Path) -> None:
+        index = json.loads((folder / _INDEX).read_bytes())
+        self.num_rows: int = index["rows"]
+        self.sizes = np.array([group["size"] for group in index["groups"]], dtype=np.int64)
+        self.groups: list[Example] = [
+            {
+                key: np.memmap(folder / f"{g}-{key}", dtype, "r", shape=(group["size"], *shape))
+                for key, dtype, shape in group["arrays"]
+            }
+            for g, group in enumerate(index["groups"])
+        ]
+
+    def __len__(self) -> int:
+        return int(self.sizes.sum())
+
+    def take(self, group: int, indices: np.ndarray) -> Example:
+        return {key: np.asarray(array)[indices] for key, array in self.groups[group].items()}
+
+    def draw(self, size: int, rng: np.random.Generator) -> Example:
+        """A batch of one shape, in which every stored example is equally likely."""
+        group = rng.choice(len(self.sizes), p=self.sizes / len(self))
+        available = self.sizes[group]
+        return self.take(group, rng.choice(available, size, replace=available < size))
+
+
+def build_store(folder: Path, rows: Iterable[Row], make: MakeExamples, workers: int) -> None:
+    """Store the examples of `rows` in `folder`, unless this or another run has done so."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if folder.exists():
+            return
+        partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        numbered = enumerate(tqdm(rows, "Storing examples", unit=" rows", disable=None))
+        chunks = iter(lambda: list(islice(numbered, _ROWS_A_CHUNK)), [])
+        if workers == 1:
+            _write(partial, (_examples(chunk, make) for chunk in chunks))
+        else:
+            with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(make,)) as pool:
+                # Workers fork at the first job, which must precede the reader's threads.
+                pool.submit(int).result()
+                _write(partial, map_ahead(pool, _examples, chunks, 2 * workers))
+        partial.rename(folder)
+
+
+def map_ahead(pool: Executor, function: Callable, items: Iterable, ahead: int) -> Iterator[Any]:
+    """Like `pool.map`, but with no more than `ahead` results waiting."""
+    pending: deque[Future] = deque()
+    for item in items:
+        pending.append(pool.submit(function, item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
+    groups: dict[tuple, dict[str, Any]] = {}
+    num_rows = 0
+    for examples in (row for chunk in chunks for row in chunk):
+        num_rows += bool(examples)
+        for example in examples:
+            arrays = tuple((key, a.dtype.name, a.shape) for key, a in sorted(example.items()))
+            group = groups.setdefault(arrays, {"number": len(groups), "size": 0, "arrays": arrays})
+            group["size"] += 1
+            for key, array in example.items():
+                with (folder / f"{group['number']}-{key}").open("ab") as file:
+                    file.write(array.tobytes())
+    (folder / _INDEX).write_text(json.dumps({"rows": num_rows, "groups": list(groups.values())}))
+
+
+def _examples(chunk: Chunk, make: MakeExamples | None = None) -> list[list[Example]]:
+    make = make or _worker_make
+    return [
+        [
+            {key: _stored(value, key, number) for key, value in example.items()}
+            for example in make(row, np.random.default_rng(number))
+        ]
+        for number, row in chunk
+    ]
+
+
+def _stored(value: Any, key: str, row_number: int) -> np.ndarray:
+    array = np.asarray(value)
+    if not np.isfinite(array).all():
+        raise ValueError(f"Row {row_number} of the dataset gives a non-finite {key!r}.")
+    return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def _start_worker(make: MakeExamples) -> None:
+    global _worker_make
+    _worker_make = make
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    # A worker that outlived a killed run would hold its locks, and block the resumed run.
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
