@@ -1,0 +1,168 @@
+"""What headers and comments say: the quantity, its unit, the time step and the count."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from gm_pipelines.io.numerals import NUMBER, to_float
+from gm_pipelines.io.text import PROSE_LENGTH
+from gm_pipelines.physics.units import GRAVITY, to_si
+
+Quantity = Literal[
+    "time", "period", "frequency", "damping", "index",
+    "acceleration", "velocity", "displacement", "counts", "unknown",
+]  # fmt: skip
+
+_RARE_UNITS = {"%g": GRAVITY / 100, "mg": GRAVITY / 1000, "um/s2": 1e-6, "nm/s2": 1e-9}
+_LENGTH = r"(?<![a-z])(?P<length>[cmnuμ]?m|in|ft)(?:ch(?:es)?)?"
+_SECOND = r"s(?:ec(?:ond)?s?)?"
+# U+FFFD is all that is left of a superscript two that was saved in a Windows code page.
+_TWO = r"[2\ufffd](?!\d)"
+_ACCELERATION_UNIT = re.compile(
+    rf"{_LENGTH}(?: ?[/_] ?{_SECOND}(?: ?(?:\^|\*\*)?\{{?{_TWO}|[/_]{_SECOND}\b|s\b)"
+    rf"|[ .*·]?s\^?\(?-{_TWO}|(?:ps|s)2\b)"
+    r"|(?<![a-z])(?P<gal>gals?)(?![a-z])"
+    r"|(?P<percent>(?:%|percent|pct)[ _]?(?:of )?g)\b"
+    r"|(?:^|[(\[_/] ?|\bin |\bunits?\W{1,4}(?:of |are )?|(?<=[a-z]),? (?=m?g$))"
+    r"(?P<g>m?g)(?:'?s)?(?= ?[)\].,;]|$| [a-z(]|\t)"
+)
+_AFTER_A_NUMBER = re.compile(r"(?<![a-z\d])[\d.,]+(?:e[-+]?\d+)?[ *x×]*$")
+_SCALED = re.compile(r" ?[*x×/] ?\d")
+_ABOUT_A_PEAK = re.compile(r"\b(?:pg[avd]|peak|max|min|rms|ag|sds|sd1)\w*[^=:]{0,20}[=:]")
+
+_WORDS: dict[Quantity, str] = {
+    "damping": r"^(?:damp|ξ|ζ|xi\b|zeta)",
+    "frequency": r"freq|frec|frek|\bhz\b|rad/s|^f\b|omega|^ω",
+    "period": r"^(?:[a-z]+ ){0,2}(?:p[eé\ufffd]r[ií\ufffd]od|periyot|per\b)|^tn?\b",
+    "time": r"^(?:elapsed )?(?:time|tiempo|tempo?s?|zeit|zaman|sec(?:ond)?s?)\b(?! ?(?:ser|hist))",
+    "index": r"^(?:n|no|i|id|#|index|sample|step|point|row|unnamed\W+0)\W*$",
+    "counts": r"\bcounts?\b|\bvolts?\b",
+    "velocity": rf"\bvel|\bp?s ?v\b|\bpgv\b|^v\b ?[(\[]|{_LENGTH} ?/ ?{_SECOND}\b",
+    "displacement": r"\bdisp?\b|\bdispl|\bdespl|\bs ?d\b|\bpgd\b|[(\[](?:[cm]?m|in|ft)[)\]]",
+    "acceleration": r"\bacc|\bacel|\bp?s ?[ae]e?\b|^a\b|\bivme|beschl",
+}
+_PATTERNS = {quantity: re.compile(words) for quantity, words in _WORDS.items()}
+
+_IS = r" ?(?:\((?P<before>m?s)(?:ec)?\w{0,4}\)|\[(?P<inside>m?s)(?:ec)?\])?"
+_STEP = re.compile(
+    r"(?:\bdt\b|time[ _]?(?:step|increment|interval)|sampl\w{1,4}[ _](?:interval|period)|"
+    r"\bdelta(?:[ _]?t)?\b|spaced at|spacing of|intervals of)"
+    rf"{_IS}(?:[ \t=:,;]|is|of){{0,40}}?(?P<value>{NUMBER})(?![\d/]) ?(?P<after>ms|millis)?"
+)
+_RATE = re.compile(
+    rf"(?:sampl\w{{1,4}}[ _](?:rate|freq\w*)|\bfs\b)(?: ?[(\[]hz[)\]])?[ \t=:,;]+({NUMBER})"
+    rf"(?! ?k|\d)|({NUMBER}) ?(?:sps\b|samples ?(?:/|per) ?s)"
+)
+_COUNT = re.compile(
+    r"(?:\bnpts|\bndata|number of (?:data|points|samples)(?: points)?)[ \t=:,;]+(\d{1,12})\b"
+    r"|^\W*(\d{1,12}) (?:points|samples)\b(?! ?(?:/|per|across|a |in ))"
+)
+
+
+def unit_factor(units: str) -> float:
+    """Like `to_si`, for any spelling of a unit that a file or a user may give."""
+    stated = unit_in(f"({units})") or units
+    return _RARE_UNITS.get(stated) or to_si(stated)
+
+
+def unit_in(text: str) -> str | None:
+    """The unit of acceleration that a label or a line states, if it states exactly one."""
+    return stated_unit([text])
+
+
+def stated_unit(lines: Iterable[str]) -> str | None:
+    """The one unit that the lines give for the data. That of a quoted peak does not count."""
+    found = {unit for line in _prose(lines) for unit in _units_in(line)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _units_in(line: str) -> Iterator[str]:
+    peak = _ABOUT_A_PEAK.search(line)
+    for match in _ACCELERATION_UNIT.finditer(line):
+        quoted = _AFTER_A_NUMBER.search(line[: match.start()]) and match[0][0] not in "([i"
+        if quoted or (peak and peak.start() <= match.start() < peak.end()):
+            continue
+        if _SCALED.match(line, match.end()):
+            continue
+        if match["length"]:
+            yield match["length"].replace("μ", "u") + "/s2"
+        else:
+            yield match["g"] or ("cm/s2" if match["gal"] else "%g")
+
+
+def settle_unit(stated: str | None, given: str | None) -> str:
+    """The file's own unit, or else the user's. None is ever guessed."""
+    if stated and given and unit_factor(stated) != unit_factor(given):
+        warnings.warn(f"A file states its unit, {stated}, so {given} is not used.", stacklevel=2)
+    if unit := stated or given:
+        return unit
+    raise ValueError(
+        "The file does not state its unit of acceleration. "
+        "Give it with --units (units= in Python): g, m/s2 or cm/s2."
+    )
+
+
+def quantity_of(label: str) -> Quantity:
+    """What a column holds. Its unit outranks its name: Eurocode's Sd (g) is an acceleration."""
+    if unit_in(label):
+        return "acceleration"
+    words = label[:PROSE_LENGTH].lower().replace("_", " ").strip()
+    return next((name for name, pattern in _PATTERNS.items() if pattern.search(words)), "unknown")
+
+
+def other_motion(lines: Iterable[str]) -> Quantity | None:
+    """Velocity, displacement or counts, if the lines speak of that and not of acceleration."""
+    prose = [line for line in _prose(lines) if not _ABOUT_A_PEAK.search(line)]
+    prose = [line for line in prose if not re.search(r"vs_?30|shear.wave|count\W+\d", line)]
+    text = "\n".join(prose)
+    if re.search(r"\b(?:in|raw|units?\W+|digital) ?counts\b|[(\[]counts[)\]]", text):
+        return "counts"
+    if stated_unit(prose) or re.search(r"\bacc", text):
+        return None
+    if re.search(rf"\bveloc|(?:\bin |units?\W+(?:of )?|[(\[]){_LENGTH}/{_SECOND}\b", text):
+        return "velocity"
+    return "displacement" if re.search(r"\bdisplac", text) else None
+
+
+def seconds_per_unit(label: str) -> float:
+    return 0.001 if re.search(r"\b(?:ms|msec|millisec\w*)\b|_ms\b", label.lower()) else 1.0
+
+
+def stated_time_step(lines: Iterable[str]) -> float | None:
+    steps = set()
+    for line in _prose(lines):
+        for match in _STEP.finditer(line):
+            in_ms = match["after"] or "ms" in (match["before"], match["inside"])
+            steps.add(round(to_float(match["value"]) / (1000 if in_ms else 1), 12))
+        for match in _RATE.finditer(line):
+            if rate := to_float(match[1] or match[2]):
+                steps.add(round(1 / rate, 12))
+    if len(steps) > 1:
+        listed = " and ".join(f"{step:g} s" for step in sorted(steps)[:2])
+        raise ValueError(f"The header gives two time steps, {listed}: delete the wrong one.")
+    return steps.pop() if steps else None
+
+
+def stated_count(lines: Iterable[str]) -> int | None:
+    matches = filter(None, map(_COUNT.search, _prose(lines)))
+    return next((int(match[1] or match[2]) for match in matches), None)
+
+
+def stated_damping(lines: Iterable[str]) -> float | None:
+    """The one damping ratio that the lines give, as a fraction of critical."""
+    name = r"(?:damp\w*(?: ratio)?|[ξζ]|\bxi|\bzeta)"
+    pattern = (
+        rf"({NUMBER}) ?%[ -]?(?:of critical )?damp|{name}( ?\(%\))?[ \t=:,;]*?({NUMBER})( ?%)?"
+    )
+    found = set()
+    for line in _prose(lines):
+        for match in re.finditer(pattern, line):
+            value = to_float(match[1] or match[3])
+            in_percent = match[1] or match[2] or match[4] or value >= 1
+            found.add(round(value / 100 if in_percent else value, 9))
+    return found.pop() if len(found) == 1 else None
+
+
+def _prose(lines: Iterable[str]) -> Iterator[str]:
+    return (re.sub(" +", " ", line[:PROSE_LENGTH]).strip().lower() for line in lines)

@@ -1,0 +1,237 @@
+"""Records as plain columns, in text or Excel, and as Abaqus amplitudes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from gm_pipelines.io import labels
+from gm_pipelines.io.numerals import is_numeral, read_values, to_float
+from gm_pipelines.io.recordings import split_component
+from gm_pipelines.io.records.channel import Channel, refuse_quantity, search, time_step_of
+from gm_pipelines.io.sheets import SPACES, Sheet
+from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
+from gm_pipelines.io.text import WrongContent
+from gm_pipelines.physics.arrays import Array
+
+_AMPLITUDE = re.compile(r"^\*AMPLITUDE\b.*\n", re.IGNORECASE | re.MULTILINE)
+_NAMING_LINE = re.compile(r"^\W*(?:recording|component) ?:", re.IGNORECASE)
+_SUMMARY_LABEL = re.compile(r"(?i)(?<![a-z])(?:pg[avd]|p?sa|arias|husid|share)(?![a-z])|~")
+_MOST_CHANNELS = 200
+
+
+def is_abaqus(head: str) -> bool:
+    return _AMPLITUDE.search(head) is not None
+
+
+def parse_abaqus(text: str) -> list[Channel]:
+    header, body, *others = _AMPLITUDE.split(text, maxsplit=2)
+    if others:
+        raise ValueError("The file holds several amplitudes: keep one to a file.")
+    values = read_values(body.replace(",", " "))
+    if len(values) % 2:
+        raise ValueError("The amplitude is cut short: its last time has no value.")
+    notes = header.split("\n")[-200:]
+    return [_channel(values[1::2], "", notes, time_step_of(values[::2]))]
+
+
+def parse(sheets: list[Sheet]) -> list[Channel]:
+    """The channels of every sheet that holds a record."""
+    channels, refusal = [], WrongContent("No record was found, in any format that is known.")
+    for sheet in sheets:
+        try:
+            channels += _sheet_channels(sheet)
+        except WrongContent as error:
+            refusal = error
+    if not channels:
+        raise refusal
+    return channels
+
+
+def _sheet_channels(sheet: Sheet) -> list[Channel]:
+    tables = list(numeric_tables(_with_count_line_as_note(sheet)))
+    if not tables:
+        return []
+    for table in tables:
+        _check_is_a_record(table)
+    if sum(len(table.rows) for table in tables) < len(sheet.rows) / 2 and len(tables) > 1:
+        raise WrongContent("This is text with some numbers in it, not a record.")
+    check_unbroken(tables)
+    table = tables[0]
+    if _has_touching_numbers(table):
+        return [_channel(read_values("\n".join(map(" ".join, table.rows))), "", table.notes)]
+    check_width(table)
+    columns = list(table.quantities)
+    if len(columns) > 1 and _counts_rows(table, columns[0]):
+        del columns[0]
+    time = _time_column(table, columns)
+    named = any(table.labels[column] for column in columns)
+    if time is None and not named and len(columns) > 1:
+        return [_channel(_one_series(table, columns), "", table.notes)]
+    dt, order = None, slice(None)
+    if time is not None:
+        times = table.numbers(time) * labels.seconds_per_unit(table.labels[time])
+        order = slice(None, None, -1 if times[-1] < times[0] else 1)
+        dt = time_step_of(times[order])
+    chosen = _acceleration_columns(table, [column for column in columns if column != time])
+    channels = []
+    for number, column in enumerate(chosen, start=1):
+        label = table.labels[column]
+        rows = table.down_to_last(column) if len(chosen) > 1 and named else table
+        if len(rows.rows) == len(table.rows) - 1:
+            rows = table  # one value short is a file cut short, not a shorter channel
+        channel = _channel(rows.numbers(column)[order], label, table.notes, dt)
+        channels.append(
+            channel
+            if channel.component or len(chosen) == 1
+            else replace(channel, component=str(number))
+        )
+    return channels
+
+
+def _channel(values: Array, label: str, notes: list[str], dt: float | None = None) -> Channel:
+    """One column, with what its label and the notes above it state."""
+    named = "\n".join(filter(_NAMING_LINE.match, notes))
+    notes = [note for note in notes if not _NAMING_LINE.match(note)]
+    if labels.quantity_of(label) != "acceleration" and (other := labels.other_motion(notes)):
+        refuse_quantity(other)
+    stated_dt = labels.stated_time_step(notes)
+    if dt and stated_dt and abs(dt / stated_dt - 1) > 0.01:
+        raise ValueError(f"The header gives a step of {stated_dt:g} s, and the times {dt:g} s.")
+    # A label's own bracket that is not understood, such as (0.01 g), is not overruled by a note.
+    units = labels.unit_in(label) or (
+        None if re.search(r"[(\[]", label) else labels.stated_unit(notes)
+    )
+    bare = re.sub(r"(?i)[(\[].*|acc[a-z]*\.?", "", label[:100]).strip(" _-")
+    component = (
+        search("component ?:(.*)", named)
+        or split_component(bare)[1]
+        or search(r"\bchan +\d+ ?: *(\d+ +deg|\w+)", "\n".join(notes))
+        or (bare if len(bare) > 1 and not labels.unit_in(bare) else "")
+    )
+    metadata = {"recording": search("recording ?:(.*)", named)}
+    return Channel(values, units, dt or stated_dt, labels.stated_count(notes), component, metadata)
+
+
+def _with_count_line_as_note(sheet: Sheet) -> Sheet:
+    """DEEPSOIL and others open with the count and the time step, which look like a row of data."""
+    for i, row in enumerate(sheet.rows[:200]):
+        cells = " ".join(row).split()
+        if not all(map(is_numeral, cells)):
+            continue
+        counts = [cell for cell in cells if re.fullmatch(r"[1-9]\d{1,11}(?:\.0*)?", cell)]
+        steps = [cell for cell in cells if re.fullmatch(r"0?[.,]\d+|[\d.]+[Ee]-\d+", cell)]
+        note = None
+        if (
+            len(cells) == 2
+            and counts
+            and steps
+            and not _continues(cells, sheet.rows[i + 1 : i + 2])
+        ):
+            note = f"# npts = {counts[0].partition('.')[0]} dt = {to_float(steps[0])}"
+        elif cells == counts == [str(len(sheet.rows) - i - 1)]:
+            note = f"# npts = {counts[0]}"
+        if note:
+            return replace(sheet, rows=[*sheet.rows[:i], ["#", note], *sheet.rows[i + 1 :]])
+        break
+    return sheet
+
+
+def _continues(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the next row's time follows on, as in a record cut to start at 20 s."""
+    if not below or len(below[0]) != 2 or not is_numeral(below[0][0]):
+        return False
+    return abs(to_float(below[0][0]) - to_float(cells[0])) <= 1 and to_float(cells[0]) >= 1
+
+
+def _check_is_a_record(table: Table) -> None:
+    """Spectra and summaries lie beside records in a suite's folder."""
+    axes = table.columns_of("period", "frequency")
+    is_spectrum = any(not re.match(r"(?i)t(?![a-z])", table.labels[column]) for column in axes)
+    if is_spectrum or any(_SUMMARY_LABEL.search(label) for label in table.labels):
+        if not table.columns_of("time") or not table.columns_of("acceleration"):
+            raise WrongContent("This is a spectrum or a summary, not a record.")
+
+
+def _has_touching_numbers(table: Table) -> bool:
+    touching = (re.search(r"[\d.]-[\d.]", cell) for row in table.rows[:2000] for cell in row)
+    return table.sheet.delimiter == SPACES and not any(table.labels) and any(touching)
+
+
+def _counts_rows(table: Table, column: int) -> bool:
+    """Whether a column numbers the rows, as pandas writes one."""
+    if table.quantities[column] not in ("index", "unknown") or len(table.rows) < 3:
+        return False
+    cells = table.texts(column)
+    return cells[:3] in (["0", "1", "2"], ["1", "2", "3"]) and bool(
+        (np.diff(table.numbers(column)) == 1).all()
+    )
+
+
+def _time_column(table: Table, columns: list[int]) -> int | None:
+    """The column that is named as time, or else a first column that keeps rising or falling."""
+    named = [c for c in columns if table.quantities[c] in ("time", "period")]
+    if any(not np.array_equal(table.texts(c), table.texts(named[0])) for c in named[1:]):
+        raise ValueError("The table has several columns of time: keep one record to a file.")
+    if named:
+        return named[0]
+    if len(columns) < 2 or len(table.rows) < 2 or table.quantities[columns[0]] != "unknown":
+        return None
+    steps = np.diff(table.numbers(columns[0]))
+    return (
+        columns[0]
+        if max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9
+        and steps.any()
+        and _is_steady(steps)
+        else None
+    )
+
+
+def _is_steady(steps: Array) -> bool:
+    """Padding with zeros also never falls, but time moves on in a good share of its rows."""
+    return bool((steps != 0).mean() > 0.3)
+
+
+def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
+    if len(columns) > _MOST_CHANNELS:
+        raise ValueError(f"The table is over the limit of {_MOST_CHANNELS} channels.")
+    held = {column: table.quantities[column] for column in columns}
+    if named := [column for column in columns if held[column] == "acceleration"]:
+        directions = [c for c in columns if split_component(table.labels[c])[1]]
+        return sorted({*named, *(c for c in directions if held[c] == "unknown")})
+    # N is north here, as the column that counts rows is already gone.
+    unknown = [column for column in columns if held[column] in ("unknown", "index")]
+    if not unknown:
+        others = [x for x in held.values() if x in ("velocity", "displacement", "counts")]
+        if others:
+            refuse_quantity(others[0])
+        raise ValueError("The table has no column of acceleration.")
+    if 1 < len(unknown) <= 9 and len(table.rows) > 10:
+        series = {column: table.numbers(column, missing=0.0) for column in unknown}
+        unknown = [
+            c for c in unknown if not any(_is_integral(series[c], x) for x in series.values())
+        ]
+    return unknown
+
+
+def _is_integral(series: Array, rate: Array) -> bool:
+    """Unnamed columns beside acceleration are often its velocity and displacement."""
+    change, mean_rate = np.diff(series), rate[1:] + rate[:-1]
+    return bool(change @ mean_rate > 0.95 * np.linalg.norm(change) * np.linalg.norm(mean_rate))
+
+
+def _one_series(table: Table, columns: list[int]) -> Array:
+    """Several values a line, with no names and no time, are one channel if they run along rows."""
+    full = replace(table, rows=table.rows[:-1], lines=table.lines[:-1])
+    last = replace(table, rows=table.rows[-1:], lines=table.lines[-1:])
+    grid = np.column_stack([full.numbers(column) for column in columns])
+    tail = [last.numbers(column) for column in columns if column < len(table.rows[-1])]
+    if len(grid) > 1:
+        along, down = np.abs(np.diff(grid.ravel())).mean(), np.abs(np.diff(grid, axis=0)).mean()
+        split_decimals = table.sheet.delimiter == "," and (grid == np.round(grid)).all()
+        if split_decimals or along > down * (0.8 if len(columns) < 4 else 1.3):
+            raise ValueError(
+                f"The {len(columns)} columns have no names, and may be one channel or several. "
+                "Add a first line that names them, such as 'time (s), NS (g), EW (g)'."
+            )
+    return np.concatenate([grid.ravel(), *tail])

@@ -1,0 +1,54 @@
+"""PEER's AT2 files, of every vintage, and those written in their likeness."""
+
+import re
+
+from gm_pipelines.io import labels
+from gm_pipelines.io.numerals import NUMBER, read_values, to_float
+from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity, search
+
+_GAP = r'[ \t,;"]{0,40}'
+_COUNT_LINE = re.compile(
+    rf"^{_GAP}(?:NPTS{_GAP}={_GAP}(\d{{1,12}}){_GAP}DT[ \t]{{0,9}}=[ \t]{{0,40}}({NUMBER})"
+    rf"|(\d{{1,12}})[ \t,;]{{1,40}}?({NUMBER}){_GAP}NPTS{_GAP}DT)(?!\d| ?ms).*\n?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TRAILER = re.compile(r"^[ \t\"]*(?:[*#$/`]|end\b)", re.IGNORECASE | re.MULTILINE)
+_DATE = r"\d\d?/\d\d?/\d\d(?:\d\d)?"
+
+
+def recognises(head: str) -> bool:
+    match = _COUNT_LINE.search(head)
+    # Under the same line, some programs put a labelled table of time and acceleration.
+    return match is not None and not re.match(r"\s*[A-Za-z]", head[match.end() :])
+
+
+def parse(text: str) -> list[Channel]:
+    match = _COUNT_LINE.search(text)
+    assert match
+    header = [line.strip(' \t,;"') for line in text[: match.start()].split("\n")]
+    header = [line for line in header if line]
+    # PEER says what the file holds in its third line; an event's name above may say anything.
+    said = [line for line in header[-1:] if re.search("(?i)time (series|hist)", line)] or header
+    if other := labels.other_motion(said):
+        refuse_quantity(other)
+    body = text[match.end() :]
+    tail = max(len(body) - 1000, 0)
+    if trailer := _TRAILER.search(body, tail):
+        body = body[: trailer.start()]
+    component, metadata = _description(header[-2][:300] if len(header) > 2 else "")
+    if header and header[0].startswith("PEER"):
+        metadata["provider"] = "PEER"
+    count, dt = int(match[1] or match[3]), to_float(match[2] or match[4])
+    return [Channel(read_values(body), labels.stated_unit(said), dt, count, component, metadata)]
+
+
+def _description(line: str) -> tuple[str, dict[str, str]]:
+    """`Loma Prieta, 10/18/1989, Gilroy, 67`, or `KOBE 01/16/95 2046, NISHI-AKASHI, 090 (CUE)`."""
+    match = re.fullmatch(rf"(.*?),? +({_DATE}(?:,? +\d[\d:]{{3,7}})?|-) *, *(.*),([^,]*)", line)
+    if not match:
+        return "", {}
+    event, date, station = (part.strip() for part in match.groups()[:3])
+    component = search(r"^([^(]*)", match[4])
+    if date == "-":  # one of our own, which names its recording in the station's place
+        return component, {"recording": station, "event": event.strip("-")}
+    return component, identify(f"{event} {date}", station)

@@ -1,0 +1,144 @@
+"""miniSEED, SAC and K-NET, through ObsPy."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gm_pipelines import limits
+from gm_pipelines.io import labels
+from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity
+from gm_pipelines.io.text import read_bytes
+
+_SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "counts"}
+_SAC_ACCELERATION = 8
+_MOST_SAMPLES_IN_FILE = 10 * limits.MAX_SAMPLES
+
+
+def format_of(data: bytes) -> str | None:
+    """ObsPy's name for the format. Left to guess, ObsPy would also try unpickling the file."""
+    if re.match(rb"[\d \0]{6}[DRQM][ \0]", data) and b"\0" in data[:64]:
+        return "MSEED"
+    if data[304:308] in (b"\6\0\0\0", b"\0\0\0\6", b"\7\0\0\0", b"\0\0\0\7"):
+        return "SAC"
+    if data.count(b"-12345.0", 0, 1200) > 10:
+        return "SACXY"
+    return "KNET" if re.match(rb"(?:\xef\xbb\xbf)?Origin Time +\d", data) else None
+
+
+def parse(data: bytes, format: str, folder: Path, has_units: bool) -> list[Channel]:
+    import obspy
+
+    if format == "KNET":
+        data = data.removeprefix(b"\xef\xbb\xbf")
+    with _as_value_error(f"The {format} file is damaged"):
+        if format == "MSEED":
+            headers = obspy.read(io.BytesIO(data), format, headonly=True)
+            if sum(trace.stats.npts for trace in headers) > _MOST_SAMPLES_IN_FILE:
+                raise ValueError(f"it is over the limit of {_MOST_SAMPLES_IN_FILE:,} samples")
+            if len(data) % min(trace.stats.mseed.record_length for trace in headers):
+                raise ValueError("it is cut short in its last block")
+        stream = obspy.read(io.BytesIO(data), format).merge(method=-1)
+    seen = set()
+    for trace in stream:
+        if trace.id in seen:
+            raise ValueError(f"{trace.id} has a gap or an overlap at {trace.stats.starttime}.")
+        seen.add(trace.id)
+    if format == "KNET":
+        return [_knet(trace) for trace in stream]
+    # Recorders put their logs and their seismometers' channels in the same file.
+    kept = [trace for trace in stream if trace.data.dtype.kind in "if" and not _is_velocity(trace)]
+    if not kept:
+        refuse_quantity("a seismometer's velocity")
+    return [_channel(trace, folder, has_units) for trace in kept]
+
+
+@contextmanager
+def _as_value_error(what: str) -> Iterator[None]:
+    """ObsPy raises bare exceptions, and only warns when it skips part of a miniSEED file."""
+    from obspy.io.mseed import InternalMSEEDWarning
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", InternalMSEEDWarning)
+            yield
+    except Exception as error:
+        raise ValueError(f"{what}: {' '.join(str(error).split())[:200].rstrip('.')}.") from error
+
+
+def _is_velocity(trace: Any) -> bool:
+    """The second letter of a SEED channel is H for a seismometer, and P for a geophone."""
+    is_acceleration = trace.stats.get("sac", {}).get("idep") == _SAC_ACCELERATION
+    return not is_acceleration and re.fullmatch(r"[A-Z][HP]\w", trace.stats.channel) is not None
+
+
+def _knet(trace: Any) -> Channel:
+    stats, header = trace.stats, trace.stats.get("knet")
+    if not header or not len(trace):
+        raise ValueError("The K-NET file is cut short in its header.")
+    # KiK-net's channels end in 1 in the borehole and in 2 at the surface.
+    metadata = identify(str(header.evot), stats.station + stats.channel[2:])
+    metadata |= {"magnitude": header.mag, "provider": "NIED"}
+    count = round(min(abs(header.duration * stats.sampling_rate), 1e12))
+    values = (trace.data - trace.data.mean()) * stats.calib
+    return Channel(values, "m/s2", stats.delta, count, stats.channel, metadata)
+
+
+def _channel(trace: Any, folder: Path, has_units: bool) -> Channel:
+    stats, values, units = trace.stats, trace.data.astype(np.float64), None
+    kind = stats.get("sac", {}).get("idep")
+    if kind in _SAC_QUANTITIES:
+        refuse_quantity(_SAC_QUANTITIES[kind])
+    if kind == _SAC_ACCELERATION:
+        # SAC defines this as nm/s², but programs also use it for m/s² and g, which are small.
+        units = "nm/s2" if np.abs(values).max(initial=0) > 1e4 and not has_units else None
+    elif values.any() and (values == np.round(values)).all():
+        values, units = _from_counts(trace, folder)
+    station = ".".join(filter(None, (stats.network, stats.station, stats.location)))
+    metadata: dict[str, Any] = {"station": station}
+    if stats.station and stats.network != "XX":
+        metadata["recording"] = f"{station}, {stats.starttime.strftime('%Y-%m-%d %H:%M')}"
+    return Channel(values, units, float(stats.delta), None, stats.channel, metadata)
+
+
+def _from_counts(trace: Any, folder: Path) -> tuple[Any, str]:
+    """Counts less their mean, over the sensitivity that a StationXML file beside them gives."""
+    files = _xml_files(folder, folder.stat().st_mtime_ns)
+    for path in sorted(files, key=lambda path: trace.stats.station not in path.name):
+        inventory = _inventory(path, path.stat().st_mtime_ns)
+        try:
+            response = inventory.get_response(trace.id, trace.stats.starttime)
+        except Exception:  # ObsPy's way to say that the channel is not there
+            continue
+        if not (sensitivity := response.instrument_sensitivity) or not sensitivity.value:
+            continue
+        if not (units := labels.unit_in(f"({sensitivity.input_units})")):
+            refuse_quantity(f"counts of {sensitivity.input_units}")
+        return (trace.data - trace.data.mean(dtype=np.float64)) / sensitivity.value, units
+    raise ValueError(
+        f"{trace.id} holds raw counts, not acceleration. "
+        "Put the station's StationXML file, with this channel's response, in the same folder."
+    )
+
+
+# Both are cached until their file changes, since every record of a folder asks for them.
+@lru_cache(maxsize=8)
+def _xml_files(folder: Path, changed: int) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".xml")
+
+
+@lru_cache(maxsize=8)
+def _inventory(path: Path, changed: int) -> Any:
+    import obspy
+
+    data = read_bytes(path)
+    if b"FDSNStationXML" not in data[:5000]:
+        return obspy.Inventory()
+    with _as_value_error(f"{path.name}, beside it, is damaged"):
+        return obspy.read_inventory(io.BytesIO(data), "STATIONXML")

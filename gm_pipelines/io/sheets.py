@@ -1,0 +1,145 @@
+"""Delimited text and Excel workbooks, split into cells."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice, pairwise
+
+from gm_pipelines import limits
+from gm_pipelines.io.numerals import Notation, is_numeral
+from gm_pipelines.io.text import WrongContent, as_text, plain
+
+MAX_CELLS = 5 * limits.MAX_SAMPLES
+MAX_COLUMNS = 5_000
+SPACES = " "
+
+_LINES_SAMPLED = 400
+_DECIMAL_COMMA = re.compile(r"[-+]?\d++(?:,\d++)?(?:[Ee][-+]?\d++)?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows that are not empty, without their empty last cells, and their line numbers."""
+
+    name: str
+    rows: list[list[str]]
+    lines: list[int]
+    delimiter: str
+
+    @cached_property
+    def notation(self) -> Notation:
+        # Spreadsheets write semicolons where the comma marks decimals.
+        return Notation.of(chain.from_iterable(self.rows), "," if self.delimiter == ";" else ".")
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        return any("," in cell and is_numeral(cell) for cell in chain.from_iterable(self.rows))
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_sheets(data: bytes) -> list[Sheet]:
+    return _workbook_sheets(data) if is_workbook(data) else [text_sheet(as_text(data))]
+
+
+def text_sheet(text: str) -> Sheet:
+    lines = text.split("\n")
+    delimiter = _delimiter(lines)
+    if delimiter == SPACES:
+        return _sheet("", (line.split(maxsplit=MAX_COLUMNS) for line in lines), delimiter)
+    return _sheet("", (_cells(line, delimiter) for line in lines), delimiter)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    # Line by line, so that a stray quotation mark in a title cannot swallow the table.
+    cells = line.split(delimiter, MAX_COLUMNS)
+    if '"' in line and len(cells) <= MAX_COLUMNS:
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise ValueError(f"This is not a table: {error}.") from error
+    return [cell.strip() for cell in cells]
+
+
+def _sheet(name: str, all_rows: Iterator[list[str]], delimiter: str) -> Sheet:
+    rows, lines, cells = [], [], 0
+    for line, row in enumerate(all_rows, start=1):
+        cells += len(row) or 1
+        if cells > MAX_CELLS or len(row) > MAX_COLUMNS:
+            raise ValueError(
+                f"The table is over the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
+            )
+        while row and not row[-1]:
+            row.pop()
+        if row and not row[0].startswith("```") and not row[0].startswith("sep="):
+            rows.append(row)
+            lines.append(line)
+    return Sheet(name, rows, lines, delimiter)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The delimiter of most lines, from a sample that spans the file, as titles have their own."""
+    filled = (line[:2000] for line in lines[:: len(lines) // _LINES_SAMPLED + 1] if line.strip())
+    sample = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in filled]
+    numeric = [line for line in sample if re.match(r"[\s,;|]*[-+]?[.,]?\d", line)]
+    sample = numeric if 2 * len(numeric) >= len(sample) else sample
+    votes = Counter(next((mark for mark in ";\t|," if mark in line), SPACES) for line in sample)
+    delimiter = max(";\t|, ", key=lambda mark: votes[mark])
+    if delimiter == "," and _commas_are_decimal(numeric):
+        return SPACES
+    if delimiter == "\t" and any(re.search(r"\d\t\t+[-+.\d]|[\d] +[-+.\d]", x) for x in numeric):
+        # Typed by hand, with tabs and spaces to line the columns up.
+        aligned = {len(line.split()) for line in numeric}
+        return SPACES if len(aligned) == 1 and not re.search("[a-df-z]", numeric[-1]) else "\t"
+    return delimiter
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """Whether lines such as `0,01 0,35`, or `0,35` alone, have no comma between their cells."""
+    rows = [line.split() for line in lines if not re.search("[A-DF-Za-df-z]", line)]
+    if not rows or not all(_DECIMAL_COMMA.fullmatch(word) for row in rows for word in row):
+        return False
+    if any(len(row) > 1 for row in rows):
+        return True
+    wholes = [float(re.split("[,Ee]", row[0])[0]) for row in rows]
+    return not all(earlier < later for earlier, later in pairwise(wholes))
+
+
+def _workbook_sheets(data: bytes) -> list[Sheet]:
+    if not data.startswith(b"PK"):
+        raise WrongContent("Excel's old .xls format is not read: save the file as .xlsx or CSV.")
+    import openpyxl
+
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if not any(member.filename.startswith("xl/") for member in members):
+            raise WrongContent("This is an archive, not a workbook: unpack it first.")
+        if sum(member.file_size for member in members) > limits.MAX_FILE_BYTES:
+            raise ValueError(f"The workbook unpacks to over {limits.MAX_FILE_BYTES // 10**6} MB.")
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = []
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs write them wrong
+                rows = (list(map(_as_typed, row)) for row in islice(sheet.values, MAX_CELLS + 1))
+                sheets.append(_sheet(sheet.title, rows, "\t"))
+            return sheets
+    except ValueError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        raise ValueError(f"The workbook is damaged: {error}.") from error
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, float):
+        # A fourth decimal keeps 1.234 from looking like a number with a thousands separator.
+        return f"{value:.4f}" if value == round(value, 3) and value % 1 else repr(value)
+    return "" if value is None else plain(str(value)).strip()
