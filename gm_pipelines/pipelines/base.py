@@ -106,6 +106,22 @@ class BasePipeline(DiffusionPipeline):
             (folder / checkpoint.CARD).write_text(self.model_card, encoding="utf-8")
         checkpoint.write_index(folder, type(self).__name__, parts)
 
+    def card(self, repo_id: str, **details: Any) -> str:
+        """The checkpoint's own model card or, if it has none, one made from its training run.
+
+        `details` are the `license`, `credits` and `figures` of `reports.model_card.render_card`.
+        """
+        from gm_pipelines.reports.model_card import render_card
+
+        if self.model_card is None:
+            return render_card(type(self).__name__, self.training_run, repo_id, **details)
+        if given := [name for name, value in details.items() if value is not None]:
+            raise ValueError(
+                f"This checkpoint has its own {checkpoint.CARD}: state the {given[0]} there, "
+                "or remove that file to have a card made."
+            )
+        return self.model_card
+
     def push_to_hub(
         self,
         repo_id: str,
@@ -113,14 +129,17 @@ class BasePipeline(DiffusionPipeline):
         private: bool = True,
         token: str | None = None,
         commit_message: str = "Upload pipeline",
+        card: str | None = None,
     ) -> str:
-        """Upload the checkpoint with its card, and return the repository's URL.
+        """Upload the checkpoint with `card`, or else `self.card`, and return the repository's URL.
 
         `private` applies to a new repository; one that exists keeps its visibility.
         """
         with TemporaryDirectory() as scratch:
-            self.write_files(Path(scratch))
-            return hub.upload(Path(scratch), repo_id, private, token, commit_message)
+            folder = Path(scratch)
+            self.write_files(folder)
+            (folder / checkpoint.CARD).write_text(card or self.card(repo_id), encoding="utf-8")
+            return hub.upload(folder, repo_id, private, token, commit_message)
 
     @torch.no_grad()
     def sample(

@@ -1,5 +1,6 @@
 """Finding a checkpoint in the package, on disk or on the Hub, and uploading one."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,11 @@ _FILES = [INDEX, RUN, CARD, "*/*config.json", "*/*.safetensors"]
 
 def bundled_names() -> list[str]:
     return sorted(index.parent.name for index in BUNDLED.glob(f"*/{INDEX}"))
+
+
+def is_repo_id(name: str) -> bool:
+    """Whether `name` is org/name. Other mistyped folders are never asked of the Hub."""
+    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None
 
 
 def locate(name: str | Path, **hub_options: Any) -> Path:
@@ -27,7 +33,7 @@ def locate(name: str | Path, **hub_options: Any) -> Path:
         f"{name} is not a folder, a bundled checkpoint ({', '.join(bundled_names())}) "
         "or a Hub repository"
     )
-    if isinstance(name, Path) or name.count("/") != 1 or name.startswith((".", "/", "~")):
+    if isinstance(name, Path) or not is_repo_id(name):
         raise ValueError(f"{unknown} (org/name).")
 
     from huggingface_hub import snapshot_download

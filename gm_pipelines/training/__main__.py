@@ -1,8 +1,10 @@
 """Train or fine-tune a pipeline. Repeating a command resumes its run."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from typing import Any
 
 from gm_pipelines.training.recipe import Recipe, load_recipe, parse_settings
 
@@ -41,13 +43,27 @@ def _parser() -> ArgumentParser:
 
 
 def _recipe(options: Namespace) -> Recipe:
-    if options.recipe is None:
+    def for_fine_tuning() -> Recipe:
+        from gm_pipelines.training.fine_tuning import fine_tuning_recipe
+
+        return fine_tuning_recipe(options.start)
+
+    if options.recipe is not None:
+        recipe = load_recipe(options.recipe, for_fine_tuning if options.start else None)
+    elif options.start is not None:
+        recipe = for_fine_tuning()
+    else:
         raise ValueError("Give --recipe, --from or both.")
-    recipe = load_recipe(options.recipe)
     for line in options.set:
-        recipe = recipe.changed(parse_settings(line, f"--set {line}"))
+        recipe = recipe.changed(_setting(line))
     lengths = {"steps": options.steps, "minutes": options.minutes}
     return recipe.changed({name: value for name, value in lengths.items() if value is not None})
+
+
+def _setting(line: str) -> dict[str, Any]:
+    # A shell strips the quotes that TOML wants around text.
+    quoted = re.sub(r"= *(?!true$|false$)([A-Za-z][\w./-]*)$", r'="\1"', line)
+    return parse_settings(quoted, f"--set {line}")
 
 
 if __name__ == "__main__":

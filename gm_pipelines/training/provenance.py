@@ -11,6 +11,7 @@ import torch
 from accelerate import Accelerator
 
 from gm_pipelines import __version__
+from gm_pipelines.reports.model_card import credits_in
 from gm_pipelines.training.loop import History
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.rows import fingerprint
@@ -18,7 +19,14 @@ from gm_pipelines.training.store import ExampleStore
 
 
 def describe_data(data: str) -> dict[str, Any]:
-    return {"name": public_name(data), "fingerprint": fingerprint(data)}
+    card = Path(data) / "README.md"
+    credits = credits_in(card.read_text(encoding="utf-8")) if card.is_file() else None
+    return {"name": _public_name(data), "fingerprint": fingerprint(data), "credits": credits}
+
+
+def describe_parent(parent: Any, source: str) -> dict[str, Any]:
+    name = _public_name(source)
+    return {"name": name, "credits": credits_in(parent.card(name))}
 
 
 def describe_recipe(recipe: Recipe) -> dict[str, Any]:
@@ -48,6 +56,6 @@ def describe_progress(
     }
 
 
-def public_name(source: str) -> str:
+def _public_name(source: str) -> str:
     """A Hub id or a bundled name as it is; of a folder, only its own name."""
     return Path(source).resolve().name if Path(source).exists() else source

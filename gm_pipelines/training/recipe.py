@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
 from importlib import import_module
@@ -23,6 +23,7 @@ _CHOICES = {
     "mixed_precision": ("no", "bf16"),
 }
 _MOST_STEPS = 10**9
+_LARGEST_BATCH = 65_536
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ class Recipe:
     def __post_init__(self) -> None:
         if sum(getattr(self, name) is not None for name in _LENGTHS) != 1:
             raise ValueError("A recipe needs exactly one of steps, epochs and minutes.")
-        for name in ("steps", "batch_size", "checkpoint_every", "validation_examples"):
+        for name in ("steps", "checkpoint_every", "validation_examples"):
             if getattr(self, name) is not None:
                 count(name, getattr(self, name), _MOST_STEPS)
+        count("batch_size", self.batch_size, _LARGEST_BATCH)
         count("accumulation", self.accumulation, self.batch_size)
         for name in ("epochs", "minutes", "learning_rate", "log_sigma_std"):
             if getattr(self, name) is not None:
@@ -86,6 +88,8 @@ class Recipe:
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """A copy with other values. Tables merge key by key; a new length replaces the old."""
         settings = asdict(self)
+        if changes.get("task", self.task) != self.task:
+            raise ValueError("task cannot be changed: start from a recipe of the other task.")
         if any(name in changes for name in _LENGTHS):
             settings |= dict.fromkeys(_LENGTHS)
         return Recipe(**_merge(settings, changes))
@@ -103,7 +107,7 @@ class Recipe:
         return self.learning_rate * warmup * decay
 
 
-def load_recipe(name_or_file: str) -> Recipe:
+def load_recipe(name_or_file: str, default_base: Callable[[], Recipe] | None = None) -> Recipe:
     """A named recipe, or a TOML file that names one as its `base` and changes some keys."""
     file = Path(name_or_file)
     if file.suffix != ".toml" and not file.is_file():
@@ -111,11 +115,13 @@ def load_recipe(name_or_file: str) -> Recipe:
     if not file.is_file():
         raise ValueError(f"The recipe file {file} does not exist.")
     changes = parse_settings(file.read_text(encoding="utf-8-sig"), str(file))
-    if "base" not in changes:
-        raise ValueError(f'{file} must name the recipe that it changes: base = "NAME".')
     if (folder := file.parent / str(changes.get("scheduler"))).is_dir():
         changes["scheduler"] = str(folder)
-    return _named(str(changes.pop("base"))).changed(changes)
+    if "base" in changes:
+        return _named(str(changes.pop("base"))).changed(changes)
+    if default_base is None:
+        raise ValueError(f'{file} must name the recipe that it changes: base = "NAME".')
+    return default_base().changed(changes)
 
 
 def parse_settings(text: str, source: str) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
+from gm_pipelines.pipelines.hub import is_repo_id
+
 _ROWS_AT_ONCE = 64
 _FOOTER_BYTES = 65_536
 
@@ -28,6 +30,8 @@ class Rows:
 def open_splits(data: str) -> dict[str, Rows]:
     """The splits of a dataset in a folder or on the Hub."""
     try:
+        if not Path(data).is_dir() and not is_repo_id(data):
+            raise FileNotFoundError("there is no such folder")
         splits = datasets.load_dataset(data, streaming=True)
     except (OSError, pa.ArrowException) as error:
         raise ValueError(

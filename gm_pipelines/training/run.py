@@ -13,10 +13,12 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from gm_pipelines import __version__
+from gm_pipelines.limits import count
 from gm_pipelines.physics.threads import thread_count
 from gm_pipelines.pipelines.base import BasePipeline
 from gm_pipelines.schedulers.presets import load_preset
 from gm_pipelines.training import provenance
+from gm_pipelines.training.fine_tuning import recipe_for
 from gm_pipelines.training.loop import History, Loop
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.rows import Rows, open_splits
@@ -28,6 +30,7 @@ from gm_pipelines.training.task import Task, task_of
 _FREE_SETTINGS = ("accumulation", "checkpoint_every", "plot_every")
 # The other processes wait this long for the first to fit the pipeline and store the examples.
 _PATIENCE = timedelta(hours=24)
+_MOST_WORKERS = 1024
 
 
 def train(
@@ -43,22 +46,26 @@ def train(
     `start_from` is a checkpoint to fine-tune. `cache` is a folder in which runs share their
     stored examples, and `workers` the number of processes that compute them.
     """
+    workers = thread_count() if workers is None else count("workers", workers, _MOST_WORKERS)
     folder = RunFolder(Path(out))
     accelerator = _accelerator(folder)
     if accelerator.mixed_precision != "no":
         recipe = recipe.changed({"mixed_precision": accelerator.mixed_precision})
     if recipe.batch_size < (pieces := accelerator.num_processes * recipe.accumulation):
         raise ValueError(f"batch_size must be at least processes times accumulation, {pieces}.")
+    parent = None if start_from is None else BasePipeline.from_pretrained(start_from)
+    if parent is None:
+        load_preset(recipe.scheduler)  # refuse a wrong name before the slow fitting
+    else:
+        recipe = recipe_for(parent, recipe)
     task = task_of(recipe)
-    load_preset(recipe.scheduler)  # refuse a wrong name before the slow fitting
     splits = open_splits(str(data))
     if "train" not in splits:
         raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
-    parent = None if start_from is None else BasePipeline.from_pretrained(start_from)
     record = {
         "recipe": provenance.describe_recipe(recipe),
         "data": provenance.describe_data(str(data)),
-        "fine_tuned_from": None if parent is None else provenance.public_name(str(start_from)),
+        "fine_tuned_from": parent and provenance.describe_parent(parent, str(start_from)),
     }
     settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}
     settings["dataset"] = record["data"]["fingerprint"]
@@ -68,7 +75,7 @@ def train(
         with accelerator.main_process_first():
             pipeline = _pipeline(task, splits["train"], parent, folder)
             where = Path(cache or folder.examples) / _examples_name(pipeline, recipe, settings)
-            stores = _stores(task, pipeline, splits, where, workers or thread_count())
+            stores = _stores(task, pipeline, splits, where, workers)
 
         def describe(history: History) -> None:
             progress = provenance.describe_progress(history, recipe, stores, accelerator)

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from gm_pipelines.io.atomic import staged_file
 from gm_pipelines.pipelines import checkpoint
+
+_LOCK_SECONDS = 3  # time for the workers of a killed run to notice, and let go
 
 
 class RunFolder:
@@ -35,7 +36,7 @@ class RunFolder:
         self.state.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self._lock)
         try:
-            lock.acquire(timeout=3)  # time for the workers of a killed run to notice
+            lock.acquire(timeout=_LOCK_SECONDS)
         except Timeout:
             raise ValueError(f"Another process is training in {self.path} now.") from None
         try:
@@ -60,9 +61,6 @@ class RunFolder:
     def export(self, pipeline: Any) -> None:
         """Bring the loadable pipeline up to date. Only the denoiser and the record change."""
         checkpoint.write_component(self.path / "denoiser", pipeline.denoiser)
-        if pipeline.model_card is not None:
-            with staged_file(self.path / checkpoint.CARD, overwrite=True) as card:
-                card.write_text(pipeline.model_card, encoding="utf-8")
         checkpoint.write_json(self.path / checkpoint.RUN, pipeline.training_run)
 
     def _changed(self, settings: Mapping[str, Any]) -> list[str]:

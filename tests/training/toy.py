@@ -1,9 +1,4 @@
-"""A task whose ideal denoiser is known: Gaussian data whose deviation is the one condition.
-
-Run as a script, it is the training command with the recipe "toy".
-"""
-
-import sys
+"""A task whose ideal denoiser is known: Gaussian data whose deviation is the one condition."""
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +9,7 @@ from diffusers.configuration_utils import register_to_config
 
 from gm_pipelines.pipelines.base import BasePipeline
 from gm_pipelines.schedulers.presets import load_preset
-from gm_pipelines.training.__main__ import main
-from gm_pipelines.training.recipe import TASK_MODULES, Recipe
+from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.task import Task
 
 RECIPES = {
@@ -87,7 +81,7 @@ class ToyTask(Task):
 
         figure = Figure(figsize=(2, 2))
         samples = pipeline.sample(torch.randn(1, 1, 4, 8), {"deviation": torch.ones(1)}, 3)
-        figure.subplots().imshow(samples[0, 0].cpu())
+        figure.subplots().imshow(samples[0, 0].cpu().numpy())
         return figure
 
 
@@ -102,6 +96,5 @@ def write_dataset(folder, seed=0):
     return folder
 
 
-if __name__ == "__main__":
-    TASK_MODULES["toy"] = __name__
-    main(["--recipe", "toy", *sys.argv[1:]])
+def weights(pipeline):
+    return torch.cat([p.detach().cpu().flatten() for p in pipeline.denoiser.parameters()])
