@@ -3,15 +3,21 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gm_pipelines.physics.record import Record
 
-_VERTICAL = r"v|z|u-?d[12]?|up|dwn|down|vert(?:ical)?|ver|vrt|[a-z][a-z]z"
-_HORIZONTAL = r"h[12]|[xyne]|n-?s[12]?|e-?w[12]?|f[np]|north|east|[hbe][nlg][en12]"
+_VERTICAL = r"v|z|u-?d[12]?|up|dwn|down|vert(?:ical)?|ver|vrt|[behs][hnlg]z"
+_HORIZONTAL = r"h[12]|[xyne]|n-?s[12]?|e-?w[12]?|f[np]|north|east|[behs][hnlg][en12]"
 # Not digits alone: record_001 and record_002 are two recordings, not two azimuths.
-_COMPONENT_AT_END = re.compile(
-    rf"(?:^|[-_. ])({_HORIZONTAL}|[hbe][nlg]z|{_VERTICAL.rpartition('|')[0]})$", re.IGNORECASE
-)
+_COMPONENT_AT_END = re.compile(rf"(?:^|[-_. ])({_HORIZONTAL}|{_VERTICAL})$", re.IGNORECASE)
+# Bounds the search when thousands of files carry one and the same header.
+_MOST_OPEN = 100
+
+
+class Place(NamedTuple):
+    recording: str
+    direction: str
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Recording:
 
 
 def is_vertical(component: str) -> bool:
-    pattern = rf"(?:.*[ _-])?(?:{_VERTICAL})(?:\d\d|[.-]+\d*)?"
+    pattern = rf"(?:.*[ _-])?(?:{_VERTICAL}|[a-z][a-z]z)(?:\d\d|[.-]+\d*)?"
     return re.fullmatch(pattern, component[-40:].strip().lower()) is not None
 
 
@@ -45,36 +51,43 @@ def recording_name(record: Record) -> str:
     return str(record.metadata.get("recording") or split_component(record.name)[0])
 
 
-def group_components(records: Iterable[Record]) -> list[Recording]:
-    """Group records into recordings, in the order in which each first appears.
+def place_of(record: Record) -> Place:
+    direction = record.component or split_component(record.name)[1]
+    return Place(recording_name(record), "V" if record.vertical else f"H {direction.upper()}")
 
-    A component that its recording already has, as in a scaled copy, starts another recording.
-    """
-    groups: list[list[Record]] = []
-    open_groups: dict[str, list[list[Record]]] = {}
+
+class Grouping:
+    """Numbers recordings as their components go by, without keeping the records."""
+
+    def __init__(self) -> None:
+        self._taken: list[tuple[str, ...]] = []
+        self._numbers: dict[str, list[int]] = {}
+
+    def add(self, place: Place) -> int:
+        """A component that its recording already has, as in a scaled copy, starts another."""
+        numbers = self._numbers.setdefault(place.recording, [])
+        for number in numbers[-_MOST_OPEN:]:
+            taken = self._taken[number]
+            is_full = place.direction != "V" and len(set(taken) - {"V"}) == 2
+            if place.direction not in taken and not is_full:
+                self._taken[number] += (place.direction,)
+                return number
+        numbers.append(len(self._taken))
+        self._taken.append((place.direction,))
+        return numbers[-1]
+
+
+def group_components(records: Iterable[Record]) -> list[Recording]:
+    """Group records into recordings, in the order in which each first appears."""
+    grouping = Grouping()
+    groups: dict[int, list[Record]] = {}
     for record in records:
-        candidates = open_groups.setdefault(recording_name(record), [])
-        group = next((group for group in candidates if _has_room(group, record)), None)
-        if group is None:
-            groups.append(group := [])
-            candidates.append(group)
-        group.append(record)
+        groups.setdefault(grouping.add(place_of(record)), []).append(record)
     return [
         Recording(
             recording_name(group[0]),
             tuple(record for record in group if not record.vertical),
             next((record for record in group if record.vertical), None),
         )
-        for group in groups
+        for group in groups.values()
     ]
-
-
-def _has_room(group: list[Record], record: Record) -> bool:
-    alike = [other for other in group if other.vertical == record.vertical]
-    if record.vertical:
-        return not alike
-    return len(alike) < 2 and all(_direction(other) != _direction(record) for other in alike)
-
-
-def _direction(record: Record) -> str:
-    return (record.component or split_component(record.name)[1]).upper()

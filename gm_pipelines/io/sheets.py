@@ -19,6 +19,7 @@ MAX_CELLS = 5 * limits.MAX_SAMPLES
 MAX_COLUMNS = 5_000
 SPACES = " "
 
+_MAX_WORKBOOK_BYTES = 3 * limits.MAX_FILE_BYTES
 _LINES_SAMPLED = 400
 _DECIMAL_COMMA = re.compile(r"[-+]?\d++(?:,\d++)?(?:[Ee][-+]?\d++)?")
 
@@ -122,8 +123,8 @@ def _workbook_sheets(data: bytes) -> list[Sheet]:
         members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         if not any(member.filename.startswith("xl/") for member in members):
             raise WrongContent("This is an archive, not a workbook: unpack it first.")
-        if sum(member.file_size for member in members) > limits.MAX_FILE_BYTES:
-            raise ValueError(f"The workbook unpacks to over {limits.MAX_FILE_BYTES // 10**6} MB.")
+        if sum(member.file_size for member in members) > _MAX_WORKBOOK_BYTES:
+            raise ValueError(f"The workbook unpacks to over {_MAX_WORKBOOK_BYTES // 10**6} MB.")
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = []

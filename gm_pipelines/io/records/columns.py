@@ -68,12 +68,13 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
     named = any(table.labels[column] for column in columns)
     if time is None and not named and len(columns) > 1:
         return [_channel(_one_series(table, columns), "", table.notes)]
+    chosen = _acceleration_columns(table, [column for column in columns if column != time])
     dt, order = None, slice(None)
     if time is not None:
+        _check_is_not_a_spectrum(table, time, chosen[0])
         times = table.numbers(time) * labels.seconds_per_unit(table.labels[time])
         order = slice(None, None, -1 if times[-1] < times[0] else 1)
         dt = time_step_of(times[order])
-    chosen = _acceleration_columns(table, [column for column in columns if column != time])
     channels = []
     for number, column in enumerate(chosen, start=1):
         label = table.labels[column]
@@ -148,9 +149,17 @@ def _check_is_a_record(table: Table) -> None:
     """Spectra and summaries lie beside records in a suite's folder."""
     axes = table.columns_of("period", "frequency")
     is_spectrum = any(not re.match(r"(?i)t(?![a-z])", table.labels[column]) for column in axes)
-    if is_spectrum or any(_SUMMARY_LABEL.search(label) for label in table.labels):
-        if not table.columns_of("time") or not table.columns_of("acceleration"):
-            raise WrongContent("This is a spectrum or a summary, not a record.")
+    is_summary = any(_SUMMARY_LABEL.search(label) for label in table.labels)
+    is_series = table.columns_of("time") and table.columns_of("acceleration")
+    if (is_spectrum or is_summary) and not is_series:
+        raise WrongContent("This is a spectrum or a summary, not a record.")
+
+
+def _check_is_not_a_spectrum(table: Table, time: int, column: int) -> None:
+    """T heads both time and period, and so does nothing; but ground motion changes sign."""
+    may_be_period = table.quantities[time] != "time" and len(table.rows) > 10
+    if may_be_period and (table.numbers(column, missing=0.0) > 0).all():
+        raise WrongContent("Every value is above zero, so this is a spectrum, not a record.")
 
 
 def _has_touching_numbers(table: Table) -> bool:

@@ -82,6 +82,23 @@ def record_files(folder: str | Path) -> Iterator[Path]:
                 yield path
 
 
+def folder_records(
+    folder: str | Path, units: str | None, dt: float | None, on_skip: Callable[[str], object]
+) -> Iterator[Record]:
+    """`read_folder`, one record at a time."""
+    if not Path(folder).is_dir():
+        raise ValueError(f"{folder} is not a folder.")
+    found = False
+    for path in record_files(folder):
+        try:
+            yield from read_records(path, units, dt)
+            found = True
+        except WrongContent as error:
+            on_skip(str(error))
+    if not found:
+        raise ValueError(f"{folder} holds no acceleration record.")
+
+
 def read_folder(
     folder: str | Path, units: str | None = None, dt: float | None = None
 ) -> tuple[list[Record], list[str]]:
@@ -89,17 +106,8 @@ def read_folder(
 
     A record that is damaged, or that lacks its unit or time step, is an error.
     """
-    if not Path(folder).is_dir():
-        raise ValueError(f"{folder} is not a folder.")
-    records, skipped = [], []
-    for path in record_files(folder):
-        try:
-            records += read_records(path, units, dt)
-        except WrongContent as error:
-            skipped.append(str(error))
-    if not records:
-        raise ValueError("\n".join([f"{folder} holds no acceleration record.", *skipped[:5]]))
-    return records, skipped
+    skipped: list[str] = []
+    return list(folder_records(folder, units, dt, skipped.append)), skipped
 
 
 def _parse(path: Path, has_units: bool) -> tuple[str, list[Channel]]:
@@ -134,7 +142,8 @@ def _record(
 ) -> Record:
     if channel.count is not None and channel.count != len(channel.values):
         raise ValueError(
-            f"The header gives {channel.count:,} samples, but the file holds {len(channel.values):,}."
+            f"The header gives {channel.count:,} samples, "
+            f"but the file holds {len(channel.values):,}."
         )
     if channel.dt is None and dt is None:
         also = "" if channel.units or units else ", and its unit with --units (units=)"

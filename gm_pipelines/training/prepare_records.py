@@ -1,0 +1,326 @@
+"""From a folder or zip of recordings to a dataset of one row a component."""
+
+import os
+import shutil
+import signal
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gm_pipelines import limits
+from gm_pipelines.io.archives import unpack
+from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.flatfile import Flatfile, file_key
+from gm_pipelines.io.labels import unit_factor
+from gm_pipelines.io.recordings import Grouping
+from gm_pipelines.io.records import record_files
+from gm_pipelines.io.tables import write_csv
+from gm_pipelines.io.text import naming
+from gm_pipelines.training.prepare_card import (
+    FORMAT_VERSION,
+    REJECTED_FILE,
+    RecordsSummary,
+    dataset_card,
+)
+from gm_pipelines.training.prepare_duplicates import Waveforms
+from gm_pipelines.training.prepare_splits import SPLITS, merged, split_earthquakes
+from gm_pipelines.training.prepare_waveform import DT, Entry, prepare_file
+
+SCHEMA = pa.schema(
+    {
+        "record_id": pa.string(),
+        "recording_id": pa.string(),
+        "event": pa.string(),
+        "station": pa.string(),
+        "component": pa.string(),
+        "is_vertical": pa.bool_(),
+        "magnitude": pa.float64(),
+        "distance_km": pa.float64(),
+        "distance_type": pa.string(),
+        "vs30": pa.float64(),
+        "provider": pa.string(),
+        "original_dt": pa.float64(),
+        "dt": pa.float64(),
+        "scale": pa.float64(),
+        "counts": pa.list_(pa.int16()),
+    },
+    metadata={"format_version": str(FORMAT_VERSION)},
+)
+_ROWS_PER_FILE, _ROWS_PER_GROUP = 4096, 128
+_FILES_PER_TASK = 32
+_MOST_WORKERS = 256
+_DEEPEST_ARCHIVE = 2
+
+File = tuple[str, str]  # its path, and its name as the user knows it
+
+
+def prepare_records(
+    source: str | Path,
+    out: str | Path,
+    *,
+    flatfile: str | Path | None = None,
+    units: str | None = None,
+    dt: float | None = None,
+    first_horizontal: bool = False,
+    validation_share: float = 0.1,
+    test_share: float = 0.1,
+    seed: int = 0,
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+) -> RecordsSummary:
+    """Write the dataset to the folder `out`, where `datasets.load_dataset` opens it.
+
+    `units` and `dt` are for files that state none. With `first_horizontal`, each recording gives
+    one row. `workers` is the number of processes, by default one a core.
+    """
+    source = Path(source)
+    shares = {
+        "validation": limits.within("The validation share", validation_share, (0, 0.5)),
+        "test": limits.within("The test share", test_share, (0, 0.45)),
+    }
+    workers = limits.count("workers", _cores() if workers is None else workers, _MOST_WORKERS)
+    if units is not None:
+        unit_factor(units)
+    if dt is not None:
+        limits.positive("dt", dt)
+    if not source.is_dir() and not (source.is_file() and source.suffix.lower() == ".zip"):
+        raise ValueError(f"{source} is neither a folder nor a zip file.")
+    known, summary = Flatfile(), RecordsSummary()
+    with (
+        staged_folder(out, overwrite) as folder,
+        TemporaryDirectory(dir=folder) as scratch,
+        Path(scratch, "waveforms").open("w+b") as spool,
+    ):
+        not_records = [Path(path).resolve() for path in (out, flatfile) if path]
+        files = _Sources(Path(scratch), not_records, known, summary).files(source)
+        if flatfile:
+            known.add(flatfile)
+        entries, waveforms = [], Waveforms(spool)
+        results = _in_parallel(partial(_prepare_files, units=units, dt=dt), files, workers)
+        for (_, shown), (prepared, causes) in zip(progress(files), results, strict=True):
+            summary.rejected += [(shown, cause) for cause in causes]
+            for entry, counts in prepared:
+                entries.append(entry)
+                waveforms.append(counts)
+        if not entries:
+            raise ValueError(
+                "\n".join([f"{source} holds no usable record.", *summary.first_rejections()])
+            )
+        _add_facts(entries, known, summary)
+        recording_ids = _recording_ids(entries)
+        duplicates = waveforms.duplicates()
+        for copy, original in duplicates.items():
+            cause = f"{entries[copy].name} repeats the waveform of {entries[original].file}."
+            summary.rejected.append((entries[copy].file, f"Duplicate: {cause}"))
+        kept = [index for index in range(len(entries)) if index not in duplicates]
+        if first_horizontal:
+            kept = _first_horizontals(kept, entries, recording_ids)
+        earthquakes = _earthquakes(entries, recording_ids, duplicates)
+        split_of = split_earthquakes(Counter(earthquakes[i] for i in kept), shares, seed)
+        summary.earthquakes.update(split_of.values())
+        record_ids = _unique([entry.name for entry in entries])
+
+        def row(index: int) -> dict[str, Any]:
+            ids = {"record_id": record_ids[index], "recording_id": recording_ids[index]}
+            return ids | _columns(entries[index]) | {"counts": waveforms[index]}
+
+        for split in SPLITS:
+            members = [index for index in kept if split_of[earthquakes[index]] == split]
+            _write_split(folder, split, members, row)
+            _count(summary, split, [entries[index] for index in members])
+        write_csv(folder / REJECTED_FILE, ("file", "cause"), summary.rejected)
+        (folder / "README.md").write_text(dataset_card(summary), encoding="utf-8")
+    return summary
+
+
+class _Sources:
+    """Lists the files to read. Archives are unpacked, and PEER's search results are flatfiles."""
+
+    def __init__(
+        self, scratch: Path, not_records: list[Path], known: Flatfile, summary: RecordsSummary
+    ) -> None:
+        self._scratch, self._not_records = scratch, not_records
+        self._known, self._rejected = known, summary.rejected
+        self._archives, self._allowance = 0, limits.MAX_ARCHIVE_BYTES
+
+    def files(self, source: Path) -> list[File]:
+        if source.is_dir():
+            return list(self._in_folder(source.resolve(), "", 0))
+        with naming(source):
+            return list(self._in_folder(self._unpacked(source), "", 1))
+
+    def _in_folder(self, folder: Path, prefix: str, depth: int) -> Iterator[File]:
+        # The output may lie in the folder that is read, but so may the unpacked archives in it.
+        left_out = tuple(
+            f"{path}{os.sep}" for path in self._not_records if path != folder and not depth
+        )
+        for path in record_files(folder):
+            shown = prefix + path.relative_to(folder).as_posix()
+            shown = shown.encode(errors="replace").decode()
+            if f"{path}{os.sep}".startswith(left_out):
+                continue
+            try:
+                if path.suffix.lower() == ".zip" and depth < _DEEPEST_ARCHIVE:
+                    yield from self._in_folder(self._unpacked(path), f"{shown}/", depth + 1)
+                elif "searchresults" in path.name.lower():
+                    self._known.add(path)
+                else:
+                    yield str(path), shown
+            except ValueError as error:
+                self._rejected.append((shown, str(error).removeprefix(f"{path}: ")))
+
+    def _unpacked(self, archive: Path) -> Path:
+        self._archives += 1
+        folder = self._scratch / str(self._archives)
+        try:
+            self._allowance -= unpack(archive, folder, self._allowance)
+        except ValueError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return folder
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, _MOST_WORKERS)
+
+
+def _prepare_files(files: Sequence[File], units: str | None, dt: float | None) -> list[Any]:
+    return [prepare_file(Path(path), shown, units, dt) for path, shown in files]
+
+
+def _in_parallel(
+    work: Callable[[Sequence[File]], list[Any]], files: list[File], workers: int
+) -> Iterator[Any]:
+    """Each file's result in order, with only a few tasks in flight, so that memory is bounded."""
+    tasks = [files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK)]
+    if workers == 1 or len(tasks) < 4:
+        for task in tasks:
+            yield from work(task)
+        return
+    # Ctrl-C reaches every process; only this one answers it, by cleaning up.
+    ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with ProcessPoolExecutor(min(workers, len(tasks)), initializer=ignore_interrupts) as pool:
+        running: deque[Future[list[Any]]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            if len(running) > 2 * workers:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+
+
+def _add_facts(entries: list[Entry], known: Flatfile, summary: RecordsSummary) -> None:
+    """The flatfile outranks headers. Its name for an earthquake also goes to unlisted records."""
+    if not known.facts:
+        return
+    renamed, unlisted = {}, []
+    for entry in entries:
+        if not (facts := known.look_up(entry.file)):
+            unlisted.append(entry)
+            continue
+        if entry.facts.event and facts.event:
+            renamed[entry.facts.event] = facts.event
+        given = {key: value for key, value in asdict(facts).items() if value is not None}
+        if facts.distance_km is not None:
+            given["distance_type"] = facts.distance_type
+        entry.facts = replace(entry.facts, **given)
+    for entry in unlisted:
+        entry.facts = replace(
+            entry.facts, event=renamed.get(entry.facts.event or "", entry.facts.event)
+        )
+    summary.not_in_flatfile = len(unlisted)
+
+
+def _recording_ids(entries: list[Entry]) -> list[str]:
+    grouping = Grouping()
+    numbers = []
+    for entry in entries:
+        # Files named alike are still two recordings if their earthquakes, or folders, differ.
+        scope = entry.facts.event or entry.file.rpartition("/")[0]
+        recording = f"{scope}/{entry.place.recording}"
+        numbers.append(grouping.add(entry.place._replace(recording=recording)))
+    names = {number: entry.place.recording for number, entry in zip(numbers, entries, strict=True)}
+    ids = _unique(list(names.values()))
+    return [ids[number] for number in numbers]
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return unique
+
+
+def _first_horizontals(kept: list[int], entries: list[Entry], ids: list[str]) -> list[int]:
+    """The one that the flatfile calls the first, or else the first by name."""
+    first: dict[str, int] = {}
+    for index in (index for index in kept if not entries[index].is_vertical):
+        named = entries[index].facts.first_horizontal
+        if ids[index] not in first or (named and file_key(entries[index].file).endswith(named)):
+            first[ids[index]] = index
+    if not first:
+        raise ValueError("None of the records is horizontal.")
+    return sorted(first.values())
+
+
+def _earthquakes(entries: list[Entry], ids: list[str], duplicates: dict[int, int]) -> list[str]:
+    """Two names are one earthquake if a waveform appears under both."""
+    names = [
+        entry.facts.event or f"recording {id_}" for entry, id_ in zip(entries, ids, strict=True)
+    ]
+    same = merged((names[copy], names[original]) for copy, original in duplicates.items())
+    return [same.get(name, name) for name in names]
+
+
+def _columns(entry: Entry) -> dict[str, Any]:
+    facts = entry.facts
+    return {
+        "event": facts.event,
+        "station": facts.station,
+        "component": entry.component,
+        "is_vertical": entry.is_vertical,
+        "magnitude": facts.magnitude,
+        "distance_km": facts.distance_km,
+        "distance_type": None if facts.distance_km is None else facts.distance_type,
+        "vs30": facts.vs30,
+        "provider": entry.provider,
+        "original_dt": entry.original_dt,
+        "dt": DT,
+        "scale": entry.scale,
+    }
+
+
+def _write_split(
+    folder: Path, split: str, members: list[int], row: Callable[[int], dict[str, Any]]
+) -> None:
+    starts = range(0, len(members), _ROWS_PER_FILE)
+    for number, start in enumerate(starts):
+        shard = members[start : start + _ROWS_PER_FILE]
+        path = folder / f"{split}-{number:05d}-of-{len(starts):05d}.parquet"
+        # Neighbouring samples are close, so their differences pack far better than they do.
+        packing = {"counts.list.element": "DELTA_BINARY_PACKED"}
+        with pq.ParquetWriter(
+            path, SCHEMA, use_dictionary=False, column_encoding=packing
+        ) as writer:
+            for first in range(0, len(shard), _ROWS_PER_GROUP):
+                rows = [row(index) for index in shard[first : first + _ROWS_PER_GROUP]]
+                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+
+
+def _count(summary: RecordsSummary, split: str, entries: list[Entry]) -> None:
+    summary.verticals[split] = sum(entry.is_vertical for entry in entries)
+    summary.horizontals[split] = len(entries) - summary.verticals[split]
+    summary.providers.update(entry.provider or "not named" for entry in entries)
+    summary.without_earthquake += sum(not entry.facts.event for entry in entries)

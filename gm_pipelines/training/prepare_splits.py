@@ -1,0 +1,40 @@
+"""Splits by earthquake, so that nothing tested on resembles what was trained on."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+SPLITS = ("train", "validation", "test")
+
+
+def merged(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """One name for each set of names that the pairs join."""
+    parent: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while name in parent:
+            name = parent[name]
+        return name
+
+    for pair in pairs:
+        first, last = sorted(map(root, pair))
+        if first != last:
+            parent[last] = first
+    return {name: root(name) for name in parent}
+
+
+def split_earthquakes(rows: Counter[str], shares: Mapping[str, float], seed: int) -> dict[str, str]:
+    """The split of each earthquake, so that each split has about its share of the rows."""
+    free = sorted(rows, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
+    split_of = dict.fromkeys(free, "train")
+    for split, share in shares.items():
+        wanted, taken = share * rows.total(), []
+        for name in free:
+            if rows[name] < 2 * wanted and len(taken) < len(free) - 1:  # it comes nearer the share
+                taken.append(name)
+                wanted -= rows[name]
+        if share and not taken and len(free) > 1:
+            taken = [min(free, key=rows.__getitem__)]
+        split_of |= dict.fromkeys(taken, split)
+        free = [name for name in free if split_of[name] == "train"]
+    return split_of

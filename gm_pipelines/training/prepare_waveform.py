@@ -1,0 +1,105 @@
+"""One record file as the waveforms of a strong-motion dataset."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gm_pipelines import limits
+from gm_pipelines.io.flatfile import Facts
+from gm_pipelines.io.recordings import Place, place_of
+from gm_pipelines.io.records import read_records
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import husid_curve
+from gm_pipelines.physics.processing import correct_baseline, resample, taper
+from gm_pipelines.physics.record import Record
+
+DT = 0.01
+MOST_SAMPLES = 16_384
+_FEWEST_SAMPLES = 200
+_LEAD_IN = 1000  # samples kept before the motion, when a record is cut
+_FADE = 100
+_LEAST_ENERGY_KEPT = 0.9
+_FULL_SCALE = np.iinfo(np.int16).max
+_FACTS = ("event", "station", "magnitude", "distance_km", "distance_type", "vs30")
+
+
+@dataclass(slots=True)
+class Entry:
+    """A dataset's row without its samples, which is small enough to keep for every record."""
+
+    file: str
+    name: str
+    component: str
+    place: Place
+    facts: Facts
+    provider: str | None
+    original_dt: float
+    scale: float
+
+    @property
+    def is_vertical(self) -> bool:
+        return self.place.direction == "V"
+
+
+def prepare_file(
+    path: Path, shown: str, units: str | None, dt: float | None
+) -> tuple[list[tuple[Entry, Array]], list[str]]:
+    """The entry and the 16-bit counts of each good channel, and the cause of each rejection."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that a file's own unit is used
+            records = read_records(path, units, dt)
+    except ValueError as error:
+        return [], [str(error).removeprefix(f"{path}: ")]
+    prepared, causes = [], []
+    for record in records:
+        try:
+            samples = _processed(record)
+        except ValueError as error:
+            causes.append(f"{record.component}: {error}" if len(records) > 1 else str(error))
+            continue
+        scale = float(np.abs(samples).max()) / _FULL_SCALE
+        facts = Facts(**{key: record.metadata.get(key) for key in _FACTS})
+        provider = record.metadata.get("provider")
+        entry = Entry(
+            shown,
+            record.name,
+            record.component,
+            place_of(record),
+            facts,
+            provider,
+            record.dt,
+            scale,
+        )
+        prepared.append((entry, np.round(samples / scale).astype(np.int16)))
+    return prepared, causes
+
+
+def _processed(record: Record) -> Array:
+    length = len(record.acceleration) * record.dt
+    if not _FEWEST_SAMPLES <= length / DT <= limits.MAX_SAMPLES:
+        raise ValueError(
+            f"The record lasts {length:g} s, outside {_FEWEST_SAMPLES * DT:g} to "
+            f"{limits.MAX_SAMPLES * DT:,g} s."
+        )
+    # An offset would ring at the ends in resampling, and would count as energy in cutting.
+    centred = record.acceleration - record.acceleration.mean()
+    samples = correct_baseline(_strongest_part(resample(centred, record.dt, DT)), DT)
+    if not np.abs(samples).max() > 1e-6 * np.abs(record.acceleration).max():
+        raise ValueError("The record has no motion.")
+    return samples
+
+
+def _strongest_part(samples: Array) -> Array:
+    """A long record loses its quiet start first, and then its end."""
+    if len(samples) <= MOST_SAMPLES or not samples.any():
+        return samples[:MOST_SAMPLES]
+    husid = husid_curve(samples)
+    onset = int(np.searchsorted(husid, 0.005))
+    start = int(np.clip(onset - _LEAD_IN, 0, len(samples) - MOST_SAMPLES))
+    if (kept := husid[start + MOST_SAMPLES - 1] - husid[start]) < _LEAST_ENERGY_KEPT:
+        raise ValueError(
+            f"The {MOST_SAMPLES * DT:g} s that a row holds would keep only {kept:.0%} of the energy."
+        )
+    return taper(samples[start : start + MOST_SAMPLES], _FADE, _FADE)
