@@ -33,7 +33,7 @@ def parse_spectrum(text: str, units: str | None = None, select: str | None = Non
     """The spectrum that `text` names. `units` and `select` apply to a file."""
     kind, _, settings = text.strip().partition(":")
     kind = kind.strip().lower()
-    if kind not in KINDS:
+    if names_a_file(text):
         if "=" in text and not Path(text).exists():
             raise ValueError(
                 f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
@@ -58,6 +58,10 @@ def parse_spectrum(text: str, units: str | None = None, select: str | None = Non
     if missing := [name for name in required if name not in arguments]:
         raise ValueError(f"{kind} needs {' and '.join(f'{name}=' for name in missing)}.")
     return KINDS[kind](**arguments)
+
+
+def names_a_file(text: str) -> bool:
+    return text.partition(":")[0].strip().lower() not in KINDS
 
 
 def _arguments(name: str, value: str) -> dict[str, Any]:

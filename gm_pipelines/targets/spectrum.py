@@ -105,13 +105,13 @@ class Spectrum:
         from gm_pipelines.io.spectrum_tables import read_spectrum_table
 
         table = read_spectrum_table(Path(path), units=units, select=select)
-        name = table.name or ""
+        name = table.name
         from_usgs = name.startswith(("multiPeriod", "twoPeriod"))
         return cls(
             table.periods,
             table.sa,
             "m/s2",
-            table.damping or 0.05,
+            table.damping,
             description=f"{Path(path).name}, {name}" if name else Path(path).name,
             linear=name.startswith("multiPeriod"),
             level=("mce" if "MCE" in name else "design") if from_usgs else None,

@@ -1,0 +1,169 @@
+"""The whole job in one call: plan a suite, generate it, write it, judge it and report."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.pipelines.suite_folder import REPORT, Exports, Suite, SuiteWriter, progress_bar
+from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest, checksums
+from gm_pipelines.reports.html import Block, Code, Facts
+from gm_pipelines.reports.suite_inputs import describe_request
+from gm_pipelines.reports.suite_report import SYNTHETIC, suite_report
+from gm_pipelines.reports.suite_summary import SuiteSummary, misses_of, motion_of, with_conditions
+from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.spectrum import Spectrum
+
+if TYPE_CHECKING:
+    from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
+    from gm_pipelines.pipelines.ground_motion_output import GroundMotionOutput
+
+DEFAULT_MODEL = "ground-motion-small"
+# How often records are drawn for a code's own rules. The pipeline redraws its misses itself.
+_MOST_ROUNDS = 12
+
+
+def generate_suite(
+    spectrum: Spectrum,
+    out: str | Path,
+    *,
+    formats: Sequence[str] = (),
+    export_units: str = "g",
+    model: "str | Path | GroundMotionPipeline" = DEFAULT_MODEL,
+    overwrite: bool = False,
+    progress: bool = True,
+    **request: Any,
+) -> Suite:
+    """Write a suite with its tables, figure, report and manifest into the folder `out`.
+
+    The further keywords are those of `SuiteRequest`: `code`, `structure_periods`, `seed`, and the
+    pipeline's conditions. `formats` are written in `export_units`, beside the AT2 files.
+    Look at `passed` of the result: a suite that fails is written too, and says so.
+    """
+    asked, exports = SuiteRequest(spectrum, **request), Exports(formats, export_units)
+    return _generate(asked, exports, model, out, overwrite, progress)
+
+
+def reproduce_suite(
+    manifest: str | Path,
+    out: str | Path,
+    *,
+    model: "str | Path | GroundMotionPipeline | None" = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Suite:
+    """Make a suite again from its manifest alone. It passes only if each record is identical.
+
+    `model` says where the weights are now, if they have moved.
+    """
+    original = Manifest.read(manifest)
+    if original.command != "generate":
+        raise ValueError(f"{manifest} is that of matched recordings: run match on them again.")
+    model = model or str(original.source.get("model"))
+    return _generate(original.request, original.exports, model, out, overwrite, progress, original)
+
+
+def _generate(
+    request: SuiteRequest,
+    exports: Exports,
+    model: "str | Path | GroundMotionPipeline",
+    out: str | Path,
+    overwrite: bool,
+    progress: bool,
+    original: Manifest | None = None,
+) -> Suite:
+    with staged_folder(out, overwrite) as folder:
+        pipe, source = _load(model)
+        if original and source["sha256"] != original.source.get("sha256"):
+            raise ValueError(
+                f"The weights of {source['model']} are not those that made this suite, with "
+                f"gm-pipelines {original.versions.get('gm_pipelines')}. Give them with --model."
+            )
+        writer = SuiteWriter(folder, SuiteSummary(request.rules), exports)
+        output = _draw_records(pipe, request, writer, progress)
+        files = checksums(writer.files)
+        manifest = Manifest("generate", source, output.conditions, exports, files, request)
+        manifest.write(folder)
+
+        writer.summary.judge()
+        if original:
+            writer.summary.tolerances.append(original.compare(files))
+        inputs = describe_request(request, with_conditions(request.goal, output))
+        inputs["Files"] = str(exports)
+        closing = {"How to reproduce this suite": _how_to_reproduce(manifest)}
+        title = "Suite of synthetic accelerograms"
+        page = suite_report(writer.summary, title, SYNTHETIC, inputs, closing, output.typical)
+        (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
+        writer.write_tables_and_figure()
+    return writer.finished(out, inputs)
+
+
+def _load(
+    model: "str | Path | GroundMotionPipeline",
+) -> tuple["GroundMotionPipeline", dict[str, str]]:
+    """The pipeline, and its name and fingerprint. torch is imported here, after every check."""
+    from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
+
+    named = isinstance(model, str | Path)
+    pipe = GroundMotionPipeline.from_pretrained(model) if named else model  # type: ignore[arg-type]
+    digest = hashlib.sha256()
+    for part in (pipe.denoiser, pipe.representation, pipe.statistics):
+        for tensor in part.state_dict().values():
+            digest.update(tensor.cpu().float().numpy().tobytes())
+    return pipe, {"model": str(model) if named else DEFAULT_MODEL, "sha256": digest.hexdigest()}
+
+
+def _draw_records(
+    pipe: "GroundMotionPipeline", request: SuiteRequest, writer: SuiteWriter, progress: bool
+) -> "GroundMotionOutput":
+    """Fill the suite, drawing again what the code would object to. Returns the last block."""
+    import torch
+
+    from gm_pipelines.pipelines.ground_motion_plan import plausible_duration
+
+    code, summary, conditions = request.rules, writer.summary, request.conditions()
+    if code and not (request.goal.significant_duration or request.arias_intensity):
+        usual = plausible_duration(request.spectrum, pipe.statistics)
+        conditions["significant_duration"] = code.duration_to_aim_at(usual, stated=False)
+    conditions["generator"] = torch.Generator().manual_seed(int(request.seed or 0))
+    conditions["num_inference_steps"] = request.num_inference_steps
+    digits = max(2, len(str(request.count)))
+
+    with progress_bar(request.count, "Generating", progress) as bar:
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            wanted = request.count - len(summary.everything)
+            for output in pipe.stream(**conditions, num_records=wanted) if wanted else ():
+                goal = with_conditions(request.goal, output)
+                if code:
+                    code.check_duration(output.conditions["significant_duration"])
+                for index in range(len(output.lengths)):
+                    name = f"record_{len(summary.everything) + 1:0{digits}d}"
+                    draft = writer.draft(motion_of(output, index, name), goal)
+                    objections = code.objections(draft.measured, summary.motions) if code else []
+                    misses = misses_of(output, index)
+                    if objections and not misses and rounds_left:
+                        draft.discard()
+                    else:
+                        writer.keep(draft, misses or objections)
+                        bar.update()
+    return output
+
+
+def _how_to_reproduce(manifest: Manifest) -> list[Block]:
+    versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
+    return [
+        f"{MANIFEST} holds every input, the spectrum's own values included, and the SHA-256 of "
+        "each record. In the suite's folder, the first command judges the files again. The second "
+        "makes the suite anew, and tells whether every record is identical.",
+        Code(
+            f"gm-pipelines check .\ngm-pipelines generate --from-manifest {MANIFEST} --out ../again"
+        ),
+        Facts(
+            {
+                "Model": manifest.source["model"],
+                "SHA-256 of its weights": manifest.source["sha256"],
+                "Versions": versions.replace("gm_pipelines", "gm-pipelines"),
+            }
+        ),
+    ]

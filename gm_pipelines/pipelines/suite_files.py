@@ -1,0 +1,102 @@
+"""The motions in some files and folders, read one at a time so that memory stays flat."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gm_pipelines import limits
+from gm_pipelines.io.recordings import Recording, group_components
+from gm_pipelines.io.records import read_records, record_files
+from gm_pipelines.io.text import WrongContent
+from gm_pipelines.physics.record import Record
+from gm_pipelines.pipelines.suite_folder import MISSED, SPECTRA, SUMMARY
+
+Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass
+class SuiteFiles:
+    """Making it reads every file once, so a bad one is refused before any work is done.
+
+    Subfolders count only where a folder holds no record itself: beside records, they are most
+    often the same motions in another format.
+    """
+
+    paths: Paths
+    units: str | None = None
+    dt: float | None = None
+    #: Why each file or folder was left out.
+    skipped: list[str] = field(default_factory=list, init=False)
+    #: The motions, with each record cut down to its header.
+    headers: list[Recording] = field(init=False)
+
+    def __post_init__(self) -> None:
+        given = [self.paths] if isinstance(self.paths, str | Path) else self.paths
+        found: dict[tuple[Path, int], Record] = {}
+        for path in map(Path, given):
+            for header in self._in_folder(path) if path.is_dir() else self._headers(path):
+                found[_source(header).resolve(), header.metadata["channel_index"]] = header
+        if not found:
+            where = ", ".join(map(str, given))
+            raise ValueError(
+                "\n".join([f"{where} holds no acceleration record.", *self.skipped[:5]])
+            )
+        self.headers = group_components(found.values())
+        limits.count("The number of records", len(self.headers), limits.MAX_RECORDS)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(
+            dict.fromkeys(_source(r) for motion in self.headers for r in motion.components)
+        )
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """A line for the list of inputs, if anything was skipped."""
+        more = [f"And {len(self.skipped) - 5} more."] * (len(self.skipped) > 5)
+        return {"Not read": " ".join(self.skipped[:5] + more)} if self.skipped else {}
+
+    def __iter__(self) -> Iterator[Recording]:
+        for motion in self.headers:
+            horizontals = tuple(map(self.read, motion.horizontals))
+            yield Recording(
+                motion.name, horizontals, motion.vertical and self.read(motion.vertical)
+            )
+
+    def read(self, header: Record) -> Record:
+        return read_records(_source(header), self.units, self.dt)[header.metadata["channel_index"]]
+
+    def _headers(self, path: Path) -> list[Record]:
+        return [
+            replace(
+                record,
+                acceleration=record.acceleration[:2].copy(),
+                metadata={**record.metadata, "channel_index": index},
+            )
+            for index, record in enumerate(read_records(path, self.units, self.dt))
+        ]
+
+    def _in_folder(self, folder: Path) -> list[Record]:
+        candidates = [
+            path
+            for path in record_files(folder)
+            if path.name not in (SUMMARY, SPECTRA) and path.suffix != f".{MISSED}"
+        ]
+        below = [path for path in candidates if path.parent != folder]
+        if headers := self._readable([path for path in candidates if path.parent == folder]):
+            subfolders = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in below)
+            self.skipped += [f"{subfolder}: a subfolder." for subfolder in subfolders]
+        return headers or self._readable(below)
+
+    def _readable(self, paths: list[Path]) -> list[Record]:
+        headers = []
+        for path in paths:
+            try:
+                headers += self._headers(path)
+            except WrongContent as error:
+                self.skipped.append(str(error))
+        return headers
+
+
+def _source(record: Record) -> Path:
+    return Path(record.metadata["source"])

@@ -1,0 +1,70 @@
+"""What a suite was asked to be, in words, for its report and for the terminal."""
+
+from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.targets.codes import Code
+from gm_pipelines.targets.measurement import Goal
+from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.spectrum import Spectrum
+
+
+def describe_target(goal: Goal, code: Code | None) -> dict[str, str]:
+    """The spectra and the band that the rules, or else the matching, speak of."""
+    first, *second = (code.required,) if code else goal.horizontal
+    vertical = goal.vertical and (code.required_vertical if code else goal.vertical)
+    band = code.band if code else goal.period_range
+    spectra = {
+        "Spectrum": first,
+        "Second horizontal": next(iter(second), None),
+        "Vertical": vertical,
+    }
+    lines = {name: _spectrum(spectrum, band) for name, spectrum in spectra.items() if spectrum}
+    if code:
+        lines["Code"] = code.title
+    if code and code.structure_periods:
+        lines["Structure's periods"] = ", ".join(f"{t:g} s" for t in code.structure_periods)
+    measure = "RotD100 of each pair" if goal.rotd100 else "each component"
+    return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}"}
+
+
+def describe_request(request: SuiteRequest, goal: Goal) -> dict[str, str]:
+    """`goal` is the request's, with the duration that the pipeline worked to."""
+    code, lines = request.rules, describe_target(goal, request.rules)
+    if code:
+        shortest, longest = goal.period_range
+        lines["Matched to"] = f"{code.margin:g} × the spectrum, from {shortest:g} to {longest:g} s"
+    lines["D5-95"] = f"{goal.significant_duration:.3g} s{_why_this_duration(request, goal)}"
+    stated = {
+        "Arias intensity": (request.arias_intensity, "m/s"),
+        "Onset, T5": (request.onset, "s"),
+        "Energy centroid": (request.centroid, "s"),
+    }
+    lines |= {name: f"{value:g} {unit}" for name, (value, unit) in stated.items() if value}
+    kind = ("one horizontal", "two horizontals", "two horizontals and a vertical")
+    components = kind[(request.components or 1) - 1]
+    lines["Records"] = f"{request.count:,} of {components}, at steps of {request.dt:g} s"
+    return lines | {"Seed": str(request.seed)}
+
+
+def _why_this_duration(request: SuiteRequest, goal: Goal) -> str:
+    if request.husid:
+        return ", from the given Husid curve"
+    if goal.significant_duration == request.significant_duration:
+        return ""
+    if request.significant_duration:
+        return f", raised from {request.significant_duration:g} s to stay above the code's least"
+    if request.arias_intensity:
+        return ", solved for the Arias intensity"
+    if goal.significant_duration == request.spectrum.significant_duration:
+        return ", the scenario's median (Afshari and Stewart 2016)"
+    return f", not given: chosen to suit the spectrum{' and the code' if request.code else ''}"
+
+
+def _spectrum(spectrum: Spectrum, band: tuple[float, float]) -> str:
+    pga = float(spectrum(0)) / GRAVITY
+    text = f"{spectrum.description}; {100 * spectrum.damping:g}% damping; PGA {pga:.4g} g"
+    first, last = spectrum.periods[[0, -1]]
+    if first > 0:
+        text += f". It is taken as flat below {first:g} s, its shortest period"
+    if band[1] > 1.001 * last:
+        text += f". Beyond {last:g} s it is continued at constant displacement"
+    return text

@@ -1,0 +1,114 @@
+"""US NRC Standard Review Plan 3.7.1, option 1, approach 2: each set of components on its own."""
+
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.targets.codes.base import Code, Motions, horizontals_of
+from gm_pipelines.targets.findings import Finding, at_least, at_most
+from gm_pipelines.targets.measurement import POWER_FREQUENCIES, MeasuredComponent, MeasuredMotion
+from gm_pipelines.targets.spectrum import Spectrum
+
+
+class Srp371(Code):
+    title = "US NRC SRP 3.7.1, option 1, approach 2"
+    usual_count = 1
+    fewest_records = 1
+    usual_components = 3
+    margin = 1.08
+    shortest_duration = 12.0
+    usual_duration = 16.0
+    shortest_record = 20.0
+    longest_dt = 0.01
+    spectral_limits = (0.9, 1.3)
+    band = matching_band = (0.02, 10.0)
+
+    @cached_property
+    def periods(self) -> Array:
+        """From 0.1 to 50 Hz, 100 points a decade."""
+        return np.geomspace(*self.band, 271)
+
+    def judge(self, motions: Motions) -> list[Finding]:
+        parts = [part for motion in motions for part in motion.components]
+        steps = [(part.dt, f"in {part.name}") for part in parts]
+        lengths = [(part.length, f"in {part.name}") for part in parts]
+        strong = [(part.measures.duration_5_75, f"in {part.name}") for part in parts]
+        site = "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the controlling events"
+        return [
+            at_most("Time step", "At most 0.01 s", self.longest_dt, "{:g} s", steps),
+            at_least("Length", "At least 20 s", self.shortest_record, "{:.2f} s", lengths),
+            at_least("Strong duration", "D5-75 at least 6 s", 6.0, "{:.2f} s", strong),
+            *self._spectra(parts),
+            self._correlation(motions),
+            *self._power(motions),
+            Finding("Fit to the event", site, "for the engineer to judge"),
+        ]
+
+    def _judge_candidate(self, motion: MeasuredMotion, earlier: Motions) -> list[Finding]:
+        return self.judge([motion])
+
+    def _spectra(self, parts: list[MeasuredComponent]) -> list[Finding]:
+        lows, highs, runs = [], [], []
+        for part in parts:
+            if target := self.required_vertical if part.vertical else self.required:
+                ratios = part.sa_at(self.periods) / target(self.periods)
+                for found, index in ((lows, ratios.argmin()), (highs, ratios.argmax())):
+                    where = f"at {1 / self.periods[index]:.3g} Hz in {part.name}"
+                    found.append((float(ratios[index]), where))
+                run = max(
+                    (len(list(run)) for below, run in groupby(ratios < 1) if below), default=0
+                )
+                runs.append((run, f"in {part.name}" if run else ""))
+        grid = "from 0.1 to 50 Hz, at 100 points a decade"
+        lowest, highest = self.spectral_limits
+        findings = [
+            at_least(
+                "Lower limit", f"Sa at least 90% of the target {grid}", lowest, "{:.1%}", lows
+            ),
+            at_most(
+                "Upper limit", f"Sa at most 130% of the target {grid}", highest, "{:.1%}", highs
+            ),
+            at_most("Points below", "At most 9 adjacent points below the target", 9, "{}", runs),
+        ]
+        if len(runs) < len(parts):
+            rule = "The three rules above, for the vertical"
+            findings.append(Finding("Vertical spectrum", rule, "no vertical spectrum given"))
+        return findings
+
+    def _correlation(self, motions: Motions) -> Finding:
+        rule, requirement = "Correlation", "At most 0.16 between any two components of a set"
+        found = [(m.correlation, f"in {m.name}") for m in motions if m.correlation is not None]
+        if not found:
+            return Finding(rule, requirement, "one component only")
+        return at_most(rule, requirement, 0.16, "{:.3f}", found)
+
+    def _power(self, motions: Motions) -> list[Finding]:
+        rule = "Power spectrum"
+        requirement = "Horizontals at least 80% of the RG 1.60 target power from 0.3 to 24 Hz"
+        if self._target_power is None:
+            return [Finding(rule, "No gaps", "only RG 1.60 has a target power spectrum here")]
+        lows = []
+        for part in horizontals_of(motions):
+            ratios = part.power / self._target_power
+            where = f"at {POWER_FREQUENCIES[ratios.argmin()]:.3g} Hz in {part.name}"
+            lows.append((float(ratios.min()), where))
+        findings = [at_least(rule, requirement, 0.8, "{:.1%}", lows)]
+        if any(part.vertical for motion in motions for part in motion.components):
+            findings.append(Finding("Vertical power", "No gaps", "the vertical has no target here"))
+        return findings
+
+    @cached_property
+    def _target_power(self) -> Array | None:
+        """In m²/s³, if the spectrum has the shape of RG 1.60, wherever it came from."""
+        pga = self.required(self.periods) / Spectrum.rg160(1.0)(self.periods)
+        if np.ptp(np.log(pga)) > 0.05:
+            return None
+        f = POWER_FREQUENCIES
+        at_one_g = np.select(
+            [f <= 2.5, f <= 9, f <= 16],
+            [0.419 * (f / 2.5) ** 0.2, 0.419 * (2.5 / f) ** 1.8, 0.0418 * (9 / f) ** 3],
+            0.00742 * (16 / f) ** 8,
+        )
+        return np.median(pga) ** 2 * at_one_g

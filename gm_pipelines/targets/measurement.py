@@ -1,0 +1,177 @@
+"""What rules, tables and figures need to know of a motion, so that its samples can be let go."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from scipy import fft
+
+from gm_pipelines.io.recordings import Recording
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import (
+    IntensityMeasures,
+    arrival_times,
+    husid_curve,
+    intensity_measures,
+    velocity_and_displacement,
+)
+from gm_pipelines.physics.processing import resample
+from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.spectra import response_spectrum, rotd100
+from gm_pipelines.targets.spectrum import Spectrum
+
+POWER_FREQUENCIES = np.geomspace(0.3, 24.0, 192)
+_OVERVIEW_PERIODS = np.geomspace(0.01, 10.0, 91)
+_POWER_STEP_HZ = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What motions are held against: spectra over a band, and any D5-95 and Arias intensity.
+
+    The last of `horizontal` serves every further horizontal. With `rotd100`, a pair is held
+    against it together. `more_periods` are measured as well, for a code's rules.
+    """
+
+    horizontal: tuple[Spectrum, ...]
+    vertical: Spectrum | None
+    period_range: tuple[float, float]
+    rotd100: bool = False
+    more_periods: tuple[float, ...] = ()
+    significant_duration: float | None = None
+    arias_intensity: float | None = None
+
+    @cached_property
+    def band(self) -> Array:
+        return np.geomspace(*self.period_range, 200)
+
+    @cached_property
+    def periods(self) -> Array:
+        """Every period that is measured: the band, and a sparser view of what lies outside it."""
+        shortest, longest = self.period_range
+        outside = (shortest > _OVERVIEW_PERIODS) | (longest < _OVERVIEW_PERIODS)
+        return np.unique(np.r_[self.band, self.more_periods, _OVERVIEW_PERIODS[outside]])
+
+    def spectrum_of(self, index: int, vertical: bool) -> Spectrum | None:
+        return self.vertical if vertical else self.horizontal[min(index, len(self.horizontal) - 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredComponent:
+    """One component. `sa` is at `periods`, and is the pair's RotD100 where the goal is."""
+
+    name: str
+    vertical: bool
+    dt: float
+    length: float
+    measures: IntensityMeasures
+    #: The larger of the end velocity and the end displacement, each over its peak.
+    drift: float
+    periods: Array
+    sa: Array
+    target: Spectrum | None
+    mean_error: float | None
+    worst_error: float | None
+    #: Power spectral density of the strong phase at POWER_FREQUENCIES, in m²/s³.
+    power: Array
+
+    def sa_at(self, periods: Array) -> Array:
+        return np.interp(periods, self.periods, self.sa)
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredMotion:
+    """A motion's components, and how alike they are; one component has no correlation."""
+
+    name: str
+    goal: Goal
+    components: tuple[MeasuredComponent, ...]
+    #: The largest between any two components.
+    correlation: float | None
+    #: The largest between the two horizontals, at any shift in time.
+    shifted_correlation: float | None
+
+    @property
+    def horizontals(self) -> tuple[MeasuredComponent, ...]:
+        return tuple(component for component in self.components if not component.vertical)
+
+
+def measure_motion(motion: Recording, goal: Goal) -> MeasuredMotion:
+    for record in motion.components:
+        if not np.ptp(record.acceleration):
+            raise ValueError(f"{record.name} has no motion: every sample is the same.")
+    together, dt = _on_one_time_axis(motion.components)
+    paired = len(motion.horizontals) == 2
+    damping = goal.horizontal[0].damping
+    shared = None
+    if paired and goal.rotd100:
+        shared = rotd100(together[0], together[1], dt, goal.periods, damping)
+    components = []
+    for index, record in enumerate(motion.components):
+        target, sa = goal.spectrum_of(index, record.vertical), shared
+        if sa is None or record.vertical:
+            own_damping = target.damping if target else damping
+            sa = response_spectrum(record.acceleration, record.dt, goal.periods, own_damping)
+        components.append(_measure_component(record, sa, target, goal))
+    correlations = [abs(np.corrcoef(a, b)[0, 1]) for a, b in combinations(together, 2)]
+    return MeasuredMotion(
+        motion.name,
+        goal,
+        tuple(components),
+        float(max(correlations)) if correlations else None,
+        _shifted_correlation(together[:2]) if paired else None,
+    )
+
+
+def _measure_component(
+    record: Record, sa: Array, target: Spectrum | None, goal: Goal
+) -> MeasuredComponent:
+    integrals = velocity_and_displacement(record.acceleration, record.dt)
+    mean_error = worst_error = None
+    if target:
+        errors = np.abs(np.interp(goal.band, goal.periods, sa) / target(goal.band) - 1)
+        mean_error, worst_error = float(errors.mean()), float(errors.max())
+    return MeasuredComponent(
+        name=record.name,
+        vertical=record.vertical,
+        dt=record.dt,
+        length=(len(record.acceleration) - 1) * record.dt,
+        measures=intensity_measures(record.acceleration, record.dt),
+        drift=float(max(abs(trace[-1]) / np.abs(trace).max() for trace in integrals)),
+        periods=goal.periods,
+        sa=sa,
+        target=target,
+        mean_error=mean_error,
+        worst_error=worst_error,
+        power=strong_phase_power(record),
+    )
+
+
+def strong_phase_power(record: Record) -> Array:
+    """2|F|²/(2π·D5-75) of the motion from T5 to T75, averaged over ±20% in frequency."""
+    dt = record.dt
+    start, end = arrival_times(husid_curve(record.acceleration), dt, (0.05, 0.75))
+    strong = record.acceleration[round(start / dt) : round(end / dt) + 1]
+    size = fft.next_fast_len(max(len(strong), round(1 / (_POWER_STEP_HZ * max(dt, 1e-3)))), True)
+    power = np.abs(dt * fft.rfft(strong, size)) ** 2 / (np.pi * (end - start))
+    low, high = np.interp(
+        np.outer((0.8, 1.2), POWER_FREQUENCIES),
+        fft.rfftfreq(size, dt),
+        (np.cumsum(power) - power / 2) / (size * dt),
+    )
+    return (high - low) / (0.4 * POWER_FREQUENCIES)
+
+
+def _on_one_time_axis(records: tuple[Record, ...]) -> tuple[Array, float]:
+    """The components from a common start, at the finest step, padded to the longest."""
+    dt = min(record.dt for record in records)
+    traces = [resample(record.acceleration, record.dt, dt) for record in records]
+    longest = max(map(len, traces))
+    return np.stack([np.pad(trace, (0, longest - len(trace))) for trace in traces]), dt
+
+
+def _shifted_correlation(pair: Array) -> float:
+    size = fft.next_fast_len(2 * pair.shape[-1], True)
+    first, second = fft.rfft(pair / np.linalg.norm(pair, axis=-1, keepdims=True), size)
+    return float(np.abs(fft.irfft(first * second.conj(), size)).max())
