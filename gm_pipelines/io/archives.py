@@ -7,10 +7,10 @@ from pathlib import Path
 
 from gm_pipelines import limits
 
-_MOST_MEMBERS = 1_000_000
+_MOST_FILES = 1_000_000
 
 
-def unpack(archive: Path, folder: Path, allowance: int = limits.MAX_ARCHIVE_BYTES) -> int:
+def unpack(archive: Path, folder: Path, allowance: int) -> int:
     """Unpack into a new `folder` and return the bytes written, which `allowance` bounds.
 
     zipfile keeps every member inside the folder, and reads none past its stated size.
@@ -19,10 +19,10 @@ def unpack(archive: Path, folder: Path, allowance: int = limits.MAX_ARCHIVE_BYTE
         with zipfile.ZipFile(archive) as opened:
             members = opened.infolist()
             size = sum(member.file_size for member in members)
-            if size > allowance or len(members) > _MOST_MEMBERS:
+            if size > allowance or len(members) > _MOST_FILES:
                 raise ValueError(
-                    f"The archive unpacks to {size / 1e9:,.1f} GB in {len(members):,} files; the "
-                    f"limit is {limits.MAX_ARCHIVE_BYTES / 1e9:,.0f} GB, and {_MOST_MEMBERS:,} files."
+                    f"The archive unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, over "
+                    f"the limit of {limits.MAX_ARCHIVE_BYTES / 1e9:g} GB or {_MOST_FILES:,} files."
                 )
             folder.mkdir(parents=True)
             if size > shutil.disk_usage(folder).free:

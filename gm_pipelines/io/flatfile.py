@@ -52,12 +52,16 @@ class Flatfile:
     facts: dict[str, Facts] = field(default_factory=dict)
 
     def add(self, path: str | Path) -> None:
-        """Read a table of the NGA-West2 flatfile's layout, PEER's search results, or a plain one."""
-        table = read_table(path, (*_FILES[-1], *_NUMBER, *_FIRST_FILE))
+        """Read the NGA-West2 flatfile, PEER's search results, or a plain table."""
+        distances = (name for names in _DISTANCES.values() for name in names)
+        any_fact = (*_EVENT, *_MAGNITUDE, *_VS30, *distances)
+        table = read_table(path, (*_FILES[-1], *_NUMBER, *_FIRST_FILE), any_fact)
         if table.find("Result ID") is not None:  # the search's spectra follow its records
             rows = list(takewhile(lambda row: row[0].isdigit(), table.rows))
             table = replace(table, rows=rows, lines=table.lines[: len(rows)])
         with naming(Path(path)):
+            if not table.rows:
+                raise ValueError("The flatfile has no rows.")
             self.facts.update(_entries(table))
 
     def look_up(self, file: str) -> Facts | None:

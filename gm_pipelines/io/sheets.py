@@ -21,6 +21,13 @@ SPACES = " "
 
 _MAX_WORKBOOK_BYTES = 3 * limits.MAX_FILE_BYTES
 _LINES_SAMPLED = 400
+# A row whose quoted cells hold line breaks, as a spreadsheet's headers often do.
+_BROKEN_CELL = re.compile(
+    r'^(?:[^"\n]*+(?<![^,;\t\n ])(?:"[^"\n]*+(?:\n[^"\n]{0,200}+){0,3}+")++'
+    r'(?![^,;\t\n ]))++[^"\n]*+$',
+    re.MULTILINE,
+)
+_TOUCHING = re.compile(r"-(?<=\d-)(?=\d*+\.\d)")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d++(?:,\d++)?(?:[Ee][-+]?\d++)?")
 
 
@@ -52,11 +59,19 @@ def read_sheets(data: bytes) -> list[Sheet]:
 
 
 def text_sheet(text: str) -> Sheet:
+    if '"' in text:
+        text = _BROKEN_CELL.sub(_on_one_line, text)
     lines = text.split("\n")
     delimiter = _delimiter(lines)
     if delimiter == SPACES:
+        lines = _TOUCHING.sub(" -", text).split("\n")
         return _sheet("", (line.split(maxsplit=MAX_COLUMNS) for line in lines), delimiter)
     return _sheet("", (_cells(line, delimiter) for line in lines), delimiter)
+
+
+def _on_one_line(row: re.Match[str]) -> str:
+    """The empty lines after it keep the numbers of the later lines right."""
+    return row[0].replace("\n", " ") + "\n" * row[0].count("\n")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -89,7 +104,7 @@ def _sheet(name: str, all_rows: Iterator[list[str]], delimiter: str) -> Sheet:
 def _delimiter(lines: list[str]) -> str:
     """The delimiter of most lines, from a sample that spans the file, as titles have their own."""
     filled = (line[:2000] for line in lines[:: len(lines) // _LINES_SAMPLED + 1] if line.strip())
-    sample = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in filled]
+    sample = [re.sub(r'"[^"]*"', "0.0", line).strip(" ") for line in filled]
     numeric = [line for line in sample if re.match(r"[\s,;|]*[-+]?[.,]?\d", line)]
     sample = numeric if 2 * len(numeric) >= len(sample) else sample
     votes = Counter(next((mark for mark in ";\t|," if mark in line), SPACES) for line in sample)
@@ -143,4 +158,4 @@ def _as_typed(value: object) -> str:
     if isinstance(value, float):
         # A fourth decimal keeps 1.234 from looking like a number with a thousands separator.
         return f"{value:.4f}" if value == round(value, 3) and value % 1 else repr(value)
-    return "" if value is None else plain(str(value)).strip()
+    return "" if value is None else " ".join(plain(str(value)).split())

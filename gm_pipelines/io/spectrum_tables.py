@@ -62,7 +62,7 @@ def read_spectrum_table(
 
 
 def _candidates(data: bytes) -> list[_Candidate]:
-    if re.match(rb"(?:\xef\xbb\xbf)?\s*(?:```\w*\s*)?\{", data):
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*(?:```\w*+\s*+|//[^\n]*+\s*+)?\{", data):
         return list(_usgs_spectra(as_text(data).strip().strip("`").removeprefix("json")))
     by_sheet = {sheet.name: list(_sheet_spectra(sheet)) for sheet in read_sheets(data)}
     if sum(map(bool, by_sheet.values())) == 1:
@@ -148,6 +148,7 @@ def _axes(table: Table) -> list[int]:
 
 
 def _column_spectra(table: Table) -> Iterator[_Candidate]:
+    check_width(table)
     if table.columns_of("time") and not _axes(table):
         raise ValueError("Its column of time makes this a record. Head a spectrum 'Period (s)'.")
     axes = _axes(table) or list(table.quantities)[:1]
@@ -175,7 +176,8 @@ def _column_spectra(table: Table) -> Iterator[_Candidate]:
 def _damping(table: Table, column: int) -> float | None:
     label = table.labels[column]
     if percent := re.fullmatch(rf"(?i)(?:p?s[ae])?[ _(]*({NUMBER}) ?%\)?(?: ?[(\[].*)?", label):
-        label = f"damping {percent[1]}%" if to_float(percent[1]) <= 30 else ""
+        is_hazard = re.search("(?i)probab|exceed|poe|hazard|uhs", " ".join(table.notes))
+        label = f"damping {percent[1]}%" if to_float(percent[1]) <= 30 and not is_hazard else ""
     for listed in table.columns_of("damping"):
         if len(set(table.texts(listed))) == 1:
             label = f"{table.labels[listed]} {table.rows[0][listed]}"
@@ -183,7 +185,6 @@ def _damping(table: Table, column: int) -> float | None:
 
 
 def _read_columns(table: Table, axis: int, column: int, may_end_early: bool) -> tuple[Array, Array]:
-    check_width(table)
     held = table.quantities[axis]
     if table.quantities[column] == "unknown" and (other := labels.other_motion(table.notes)):
         raise ValueError(f"The title speaks of {other}. If the column is Sa, head it 'Sa (g)'.")

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -25,7 +25,7 @@ _COMMENT_MARKS = "#$%!*"
 # Cells that stand where a number should. They belong to the data, to be refused there by line.
 _SPOILED = re.compile(
     r"[-+]?(?:nan|inf(?:inity)?|n/?a|null|none|#[a-z/0]++[!?]|#n/a|#{3,}|-|\?)"
-    r"|[-+~<>]?[\dol]*+[.,]\d[\dol]*+[^\s.,~]{0,6}(?: [^\s\d]\S{0,6})?|\d++ ?(?:%|m?s|hz)",
+    r"|[-+~<>(]?[\dol]*+[.,]\d[\dol]*+[^\s.,~]{0,6}(?: [^\s\d]\S{0,6})?|\d++ ?(?:%|m?s|hz)",
     re.IGNORECASE,
 )
 
@@ -84,7 +84,7 @@ class Table:
         """The rows as far as this column goes, as columns side by side may differ in length."""
         cells = self.texts(column)
         end = next((row for row in range(len(cells), 0, -1) if cells[row - 1]), 0)
-        return Table(self.sheet, self.labels, self.rows[:end], self.lines[:end], self.notes)
+        return replace(self, rows=self.rows[:end], lines=self.lines[:end])
 
     @cached_property
     def quantities(self) -> dict[int, Quantity]:
@@ -105,10 +105,11 @@ def read_table(path: str | Path, *required: Sequence[str]) -> Table:
             for start, row in enumerate(sheet.rows[:_MOST_NOTES], start=1):
                 labels = [row[0].lstrip("# "), *row[1:]]
                 notes = _notes(sheet, sheet.rows[: start - 1])
-                table = Table(sheet, labels, sheet.rows[start:], sheet.lines[start:], notes)
+                table = Table(sheet, labels, [], [], notes)
                 absent = [names for names in required if table.find(*names) is None]
                 if not absent:
-                    return table
+                    body = start + any(map(_is_row_of_units, sheet.rows[start : start + 1]))
+                    return replace(table, rows=sheet.rows[body:], lines=sheet.lines[body:])
                 nearest = min(nearest, absent, key=len)
         wanted = "; ".join(" or ".join(map(repr, names[:3])) for names in nearest)
         raise ValueError(f"The table has no column named {wanted}.")
@@ -126,8 +127,12 @@ def numeric_tables(sheet: Sheet) -> Iterator[Table]:
     def is_data(row: list[str]) -> bool:
         if len(row) <= lead or (row[0][:1] in "#$%" and row[0] and not _SPOILED.fullmatch(row[0])):
             return False
+        if row[lead] == "-" and len(row) > 1 and _is_row_of_units(row):
+            return False
         if sheet.delimiter == SPACES:
-            return _looks_numeric(row[lead]) and 2 * sum(map(_looks_numeric, row)) > len(row) - 1
+            starts_with_year = re.fullmatch(r"(?:19|20)\d\d", row[0]) is not None
+            numeric = sum(map(_looks_numeric, row))
+            return _looks_numeric(row[lead]) and 2 * numeric >= len(row) + starts_with_year
         if _looks_numeric(row[lead]):
             return True
         # Its first number is blank or has a word before it.
@@ -172,6 +177,8 @@ def _labels(sheet: Sheet, above: list[list[str]], rows: list[list[str]]) -> tupl
         if cells is None or (headers and not _is_row_of_units(headers[0])):
             break
         headers.insert(0, cells)
+    if headers and len(headers[0]) == usual - 1 and [row[0] for row in rows[:2]] == ["1", "2"]:
+        headers = [["", *cells] for cells in headers]  # R gives its row numbers no label
     if len(headers) == 2:
         headers[1] = [cell if cell[:1] in "([" else f"({cell})" for cell in headers[1]]
     labels = [" ".join(row[i] for row in headers if i < len(row)) for i in range(width)]
@@ -179,16 +186,20 @@ def _labels(sheet: Sheet, above: list[list[str]], rows: list[list[str]]) -> tupl
 
 
 def _is_row_of_units(cells: list[str]) -> bool:
-    unit = r"[(\[]?(?:|-|%? ?m?g|gal|%|m?s|sec\w*|hz|[cm]?m|\w{1,2}/s\S{0,8})[)\]]?"
+    unit = r"[(\[]?(?:|-|%? ?m?g|gal|%|m?s|sec\w*|hz|[cmk]?m|deg\w*|°|\w{1,2}/s\S{0,8})[)\]]?"
     return all(re.fullmatch(unit, cell.lower()) for cell in cells)
 
 
 def _header_cells(sheet: Sheet, row: list[str], width: int) -> list[str] | None:
     """The row as one label a column, or None if it is a title."""
-    if sheet.delimiter != SPACES and len(row) >= max(width, 2):
-        if row[0].endswith((":", "=")):
-            return None
-        return [row[0].lstrip(_COMMENT_MARKS + " "), *row[1:]]
+    if sheet.delimiter != SPACES and len(row) > 1:
+        cells = [row[0].lstrip(_COMMENT_MARKS + " "), *row[1:]]
+        fits = len(cells) >= width or _names_a_column(cells)
+        # A key and its value, such as `dt, 0.01`; but `T, 475, 2475` names return periods.
+        is_pair = (
+            any(map(is_numeral, cells)) and len(cells) == 2 and quantity_of(cells[0]) != "period"
+        )
+        return cells if fits and not is_pair and not row[0].endswith((":", "=")) else None
     line = " ".join(row)[: 10 * PROSE_LENGTH].lstrip(_COMMENT_MARKS + " ")
     if width == 1:
         return None if re.search(r"[=:]|\d\s|\s\d", line) or len(line) > 40 else [line]
@@ -210,7 +221,7 @@ def _names_a_column(cells: list[str]) -> bool:
     axes = ("time", "period", "frequency")
     short = all(re.fullmatch(r"[A-Za-z]-?[A-Za-z\d]{0,2}(?: ?[(\[].*)?", cell) for cell in cells)
     known = [quantity_of(cell) for cell in cells]
-    return short or any(held in axes for held in known) or "unknown" not in known
+    return short or known[0] in axes or "unknown" not in known
 
 
 def check_unbroken(tables: Sequence[Table]) -> None:
@@ -226,10 +237,12 @@ def check_unbroken(tables: Sequence[Table]) -> None:
 def check_width(table: Table) -> None:
     """Refuse a row with more numbers than the others, as when a decimal comma splits a cell."""
     labelled = max((i + 1 for i, label in enumerate(table.labels) if label), default=0)
-    width = max(labelled, Counter(map(len, table.rows)).most_common(1)[0][0])
+    width = labelled
+    if table.sheet.delimiter != "," or labelled < 2:
+        width = max(labelled, Counter(map(len, table.rows)).most_common(1)[0][0])
     for number, row in enumerate(table.rows if width < len(table.labels) else ()):
         if len(row) > width and row[width - 1] and is_numeral(row[width]):
-            raise ValueError(f"{table.place(number)} has {len(row)} values, and others {width}.")
+            raise ValueError(f"{table.place(number)} has {len(row)} values, not {width}.")
 
 
 def read_husid_table(path: str | Path) -> tuple[Array, Array]:
@@ -258,8 +271,7 @@ def read_husid_table(path: str | Path) -> tuple[Array, Array]:
 def _shares(table: Table, column: int) -> Array:
     label = table.labels[column].lower()
     if all(cell.endswith("%") for cell in table.texts(column)):
-        labels = ["(%)"] * len(table.labels)
-        return Table(table.sheet, labels, table.rows, table.lines, []).numbers(column) / 100
+        return replace(table, labels=["(%)"] * len(table.labels)).numbers(column) / 100
     values = table.numbers(column)
     largest = values.max()
     if re.search("m/s", label) and largest > 0:

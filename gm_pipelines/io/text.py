@@ -14,7 +14,7 @@ MAX_LINES = 2 * limits.MAX_SAMPLES
 PROSE_LENGTH = 300
 
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;]*m|[\x00\x1a]")
-_EXPONENT = re.compile(r"[-+]?\d*\.\d+[Ee][-+]\d+")
+_EXPONENT = re.compile(r"[-+]?\d*\.\d+[Ee][-+](\d+)")
 
 
 class WrongContent(ValueError):
@@ -77,9 +77,9 @@ def _check_last_number(text: str) -> None:
     """Cut inside its last number, 5.7E-04 reads as 5.7, and no count of values shows it."""
     lines = text[-1000:].split("\n")[-4:]
     ends = [re.split(r"[\s,;]|(?<=\d)(?=-)", line.rstrip())[-1] for line in lines]
-    if len(ends) < 4 or not all(_EXPONENT.fullmatch(end) for end in ends[:3]):
+    whole = [match for end in ends[:3] if (match := _EXPONENT.fullmatch(end))]
+    last = re.fullmatch(r"([-+]?\d*\.?\d+\.?)(?:[Ee][-+](\d+))?", ends[-1][:40])
+    if len(ends) < 4 or len(whole) < 3 or not last:
         return
-    if re.fullmatch(r"[-+]?\d*\.\d+([Ee]-0)?", ends[3]):
-        largest = max(abs(float(end)) for end in ends[:3])
-        if abs(float(ends[3])) > 10 * largest:
-            raise ValueError(f"The file is cut short, in the middle of {excerpt(ends[3])}.")
+    if len(last[2] or "") < min(len(match[1]) for match in whole) and abs(float(last[1])) >= 0.1:
+        raise ValueError(f"The file is cut short, in the middle of {excerpt(ends[-1])}.")

@@ -60,10 +60,6 @@ def dataset_card(summary: RecordsSummary) -> str:
         f"| {summary.earthquakes[split]:,} |"
         for split in splits
     )
-    providers = "\n".join(
-        f"- {re.sub(r'[^A-Za-z0-9 .,-]', ' ', name)[:80].strip()}: {count:,} records"
-        for name, count in summary.providers.most_common(20)
-    )
     cautions = "".join(f"\n{caution}\n" for caution in summary.cautions())
     return f"""\
 ---
@@ -93,12 +89,14 @@ seconds. The components of one recording share `recording_id`.
 Records were resampled to {1 / DT:g} Hz with an anti-alias filter, cut to at most {MOST_SAMPLES:,}
 samples, and corrected for baseline drift. Repeated waveforms were removed, and the splits are by
 earthquake. `{REJECTED_FILE}` gives the cause for each of the {len(summary.rejected):,} rejections.
+{_credits(summary.providers)}"""
 
-## Credits and terms
 
-The providers, as the files name them:
-
-{providers}
-
-Each provider's own terms apply to its records. They have not been checked.
-"""
+def _credits(providers: Counter[str]) -> str:
+    """Model cards quote this section, so it is left out when no file names its provider."""
+    listed = "".join(
+        f"- {re.sub(r'[^A-Za-z0-9 .,-]', ' ', name)[:80].strip()}: {count:,} records\n"
+        for name, count in providers.most_common(20)
+    )
+    terms = "Each provider's own terms apply to its records. They have not been checked."
+    return listed and f"\n## Credits and terms\n\nAs the files name them:\n\n{listed}\n{terms}\n"

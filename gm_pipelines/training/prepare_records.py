@@ -1,7 +1,6 @@
 """From a folder or zip of recordings to a dataset of one row a component."""
 
 import os
-import shutil
 import signal
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,54 +11,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from gm_pipelines import limits
-from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.atomic import staged_folder
 from gm_pipelines.io.flatfile import Flatfile, file_key
 from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
-from gm_pipelines.io.records import record_files
 from gm_pipelines.io.tables import write_csv
-from gm_pipelines.io.text import naming
 from gm_pipelines.training.prepare_card import (
-    FORMAT_VERSION,
     REJECTED_FILE,
     RecordsSummary,
     dataset_card,
 )
 from gm_pipelines.training.prepare_duplicates import Waveforms
+from gm_pipelines.training.prepare_parquet import columns_of, write_split
+from gm_pipelines.training.prepare_sources import File, Sources
 from gm_pipelines.training.prepare_splits import SPLITS, merged, split_earthquakes
-from gm_pipelines.training.prepare_waveform import DT, Entry, prepare_file
+from gm_pipelines.training.prepare_waveform import Entry, prepare_file
 
-SCHEMA = pa.schema(
-    {
-        "record_id": pa.string(),
-        "recording_id": pa.string(),
-        "event": pa.string(),
-        "station": pa.string(),
-        "component": pa.string(),
-        "is_vertical": pa.bool_(),
-        "magnitude": pa.float64(),
-        "distance_km": pa.float64(),
-        "distance_type": pa.string(),
-        "vs30": pa.float64(),
-        "provider": pa.string(),
-        "original_dt": pa.float64(),
-        "dt": pa.float64(),
-        "scale": pa.float64(),
-        "counts": pa.list_(pa.int16()),
-    },
-    metadata={"format_version": str(FORMAT_VERSION)},
-)
-_ROWS_PER_FILE, _ROWS_PER_GROUP = 4096, 128
 _FILES_PER_TASK = 32
 _MOST_WORKERS = 256
-_DEEPEST_ARCHIVE = 2
-
-File = tuple[str, str]  # its path, and its name as the user knows it
 
 
 def prepare_records(
@@ -101,7 +71,7 @@ def prepare_records(
         Path(scratch, "waveforms").open("w+b") as spool,
     ):
         not_records = [Path(path).resolve() for path in (out, flatfile) if path]
-        files = _Sources(Path(scratch), not_records, known, summary).files(source)
+        files = Sources(Path(scratch), not_records, known, summary.rejected).files(source)
         if flatfile:
             known.add(flatfile)
         entries, waveforms = [], Waveforms(spool)
@@ -131,62 +101,15 @@ def prepare_records(
 
         def row(index: int) -> dict[str, Any]:
             ids = {"record_id": record_ids[index], "recording_id": recording_ids[index]}
-            return ids | _columns(entries[index]) | {"counts": waveforms[index]}
+            return ids | columns_of(entries[index]) | {"counts": waveforms[index]}
 
         for split in SPLITS:
             members = [index for index in kept if split_of[earthquakes[index]] == split]
-            _write_split(folder, split, members, row)
+            write_split(folder, split, members, row)
             _count(summary, split, [entries[index] for index in members])
         write_csv(folder / REJECTED_FILE, ("file", "cause"), summary.rejected)
         (folder / "README.md").write_text(dataset_card(summary), encoding="utf-8")
     return summary
-
-
-class _Sources:
-    """Lists the files to read. Archives are unpacked, and PEER's search results are flatfiles."""
-
-    def __init__(
-        self, scratch: Path, not_records: list[Path], known: Flatfile, summary: RecordsSummary
-    ) -> None:
-        self._scratch, self._not_records = scratch, not_records
-        self._known, self._rejected = known, summary.rejected
-        self._archives, self._allowance = 0, limits.MAX_ARCHIVE_BYTES
-
-    def files(self, source: Path) -> list[File]:
-        if source.is_dir():
-            return list(self._in_folder(source.resolve(), "", 0))
-        with naming(source):
-            return list(self._in_folder(self._unpacked(source), "", 1))
-
-    def _in_folder(self, folder: Path, prefix: str, depth: int) -> Iterator[File]:
-        # The output may lie in the folder that is read, but so may the unpacked archives in it.
-        left_out = tuple(
-            f"{path}{os.sep}" for path in self._not_records if path != folder and not depth
-        )
-        for path in record_files(folder):
-            shown = prefix + path.relative_to(folder).as_posix()
-            shown = shown.encode(errors="replace").decode()
-            if f"{path}{os.sep}".startswith(left_out):
-                continue
-            try:
-                if path.suffix.lower() == ".zip" and depth < _DEEPEST_ARCHIVE:
-                    yield from self._in_folder(self._unpacked(path), f"{shown}/", depth + 1)
-                elif "searchresults" in path.name.lower():
-                    self._known.add(path)
-                else:
-                    yield str(path), shown
-            except ValueError as error:
-                self._rejected.append((shown, str(error).removeprefix(f"{path}: ")))
-
-    def _unpacked(self, archive: Path) -> Path:
-        self._archives += 1
-        folder = self._scratch / str(self._archives)
-        try:
-            self._allowance -= unpack(archive, folder, self._allowance)
-        except ValueError:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        return folder
 
 
 def _cores() -> int:
@@ -284,43 +207,8 @@ def _earthquakes(entries: list[Entry], ids: list[str], duplicates: dict[int, int
     return [same.get(name, name) for name in names]
 
 
-def _columns(entry: Entry) -> dict[str, Any]:
-    facts = entry.facts
-    return {
-        "event": facts.event,
-        "station": facts.station,
-        "component": entry.component,
-        "is_vertical": entry.is_vertical,
-        "magnitude": facts.magnitude,
-        "distance_km": facts.distance_km,
-        "distance_type": None if facts.distance_km is None else facts.distance_type,
-        "vs30": facts.vs30,
-        "provider": entry.provider,
-        "original_dt": entry.original_dt,
-        "dt": DT,
-        "scale": entry.scale,
-    }
-
-
-def _write_split(
-    folder: Path, split: str, members: list[int], row: Callable[[int], dict[str, Any]]
-) -> None:
-    starts = range(0, len(members), _ROWS_PER_FILE)
-    for number, start in enumerate(starts):
-        shard = members[start : start + _ROWS_PER_FILE]
-        path = folder / f"{split}-{number:05d}-of-{len(starts):05d}.parquet"
-        # Neighbouring samples are close, so their differences pack far better than they do.
-        packing = {"counts.list.element": "DELTA_BINARY_PACKED"}
-        with pq.ParquetWriter(
-            path, SCHEMA, use_dictionary=False, column_encoding=packing
-        ) as writer:
-            for first in range(0, len(shard), _ROWS_PER_GROUP):
-                rows = [row(index) for index in shard[first : first + _ROWS_PER_GROUP]]
-                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
-
-
 def _count(summary: RecordsSummary, split: str, entries: list[Entry]) -> None:
     summary.verticals[split] = sum(entry.is_vertical for entry in entries)
     summary.horizontals[split] = len(entries) - summary.verticals[split]
-    summary.providers.update(entry.provider or "not named" for entry in entries)
+    summary.providers.update(entry.provider for entry in entries if entry.provider)
     summary.without_earthquake += sum(not entry.facts.event for entry in entries)

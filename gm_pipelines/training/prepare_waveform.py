@@ -100,6 +100,6 @@ def _strongest_part(samples: Array) -> Array:
     start = int(np.clip(onset - _LEAD_IN, 0, len(samples) - MOST_SAMPLES))
     if (kept := husid[start + MOST_SAMPLES - 1] - husid[start]) < _LEAST_ENERGY_KEPT:
         raise ValueError(
-            f"The {MOST_SAMPLES * DT:g} s that a row holds would keep only {kept:.0%} of the energy."
+            f"Cut to {MOST_SAMPLES * DT:g} s, the record would keep only {kept:.0%} of the energy."
         )
     return taper(samples[start : start + MOST_SAMPLES], _FADE, _FADE)

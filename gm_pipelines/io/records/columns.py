@@ -9,7 +9,7 @@ from gm_pipelines.io import labels
 from gm_pipelines.io.numerals import is_numeral, read_values, to_float
 from gm_pipelines.io.recordings import split_component
 from gm_pipelines.io.records.channel import Channel, refuse_quantity, search, time_step_of
-from gm_pipelines.io.sheets import SPACES, Sheet
+from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
 from gm_pipelines.io.text import WrongContent
 from gm_pipelines.physics.arrays import Array
@@ -58,8 +58,6 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
         raise WrongContent("This is text with some numbers in it, not a record.")
     check_unbroken(tables)
     table = tables[0]
-    if _has_touching_numbers(table):
-        return [_channel(read_values("\n".join(map(" ".join, table.rows))), "", table.notes)]
     check_width(table)
     columns = list(table.quantities)
     if len(columns) > 1 and _counts_rows(table, columns[0]):
@@ -133,7 +131,7 @@ def _with_count_line_as_note(sheet: Sheet) -> Sheet:
         elif cells == counts == [str(len(sheet.rows) - i - 1)]:
             note = f"# npts = {counts[0]}"
         if note:
-            return replace(sheet, rows=[*sheet.rows[:i], ["#", note], *sheet.rows[i + 1 :]])
+            return replace(sheet, rows=[*sheet.rows[:i], [note], *sheet.rows[i + 1 :]])
         break
     return sheet
 
@@ -162,11 +160,6 @@ def _check_is_not_a_spectrum(table: Table, time: int, column: int) -> None:
         raise WrongContent("Every value is above zero, so this is a spectrum, not a record.")
 
 
-def _has_touching_numbers(table: Table) -> bool:
-    touching = (re.search(r"[\d.]-[\d.]", cell) for row in table.rows[:2000] for cell in row)
-    return table.sheet.delimiter == SPACES and not any(table.labels) and any(touching)
-
-
 def _counts_rows(table: Table, column: int) -> bool:
     """Whether a column numbers the rows, as pandas writes one."""
     if table.quantities[column] not in ("index", "unknown") or len(table.rows) < 3:
@@ -187,18 +180,9 @@ def _time_column(table: Table, columns: list[int]) -> int | None:
     if len(columns) < 2 or len(table.rows) < 2 or table.quantities[columns[0]] != "unknown":
         return None
     steps = np.diff(table.numbers(columns[0]))
-    return (
-        columns[0]
-        if max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9
-        and steps.any()
-        and _is_steady(steps)
-        else None
-    )
-
-
-def _is_steady(steps: Array) -> bool:
-    """Padding with zeros also never falls, but time moves on in a good share of its rows."""
-    return bool((steps != 0).mean() > 0.3)
+    one_way = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9
+    # Padding with zeros never falls either, but time moves on in a good share of its rows.
+    return columns[0] if one_way and (steps != 0).mean() > 0.3 else None
 
 
 def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:

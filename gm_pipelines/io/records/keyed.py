@@ -25,7 +25,7 @@ def is_old_itaca(head: str) -> bool:
 
 
 def is_afad(head: str) -> bool:
-    return "STRONG GROUND MOTION RECORDS OF TURK" in head
+    return re.search("STRONG.GROUND.MOTION.RECORDS.OF.TURK", head) is not None
 
 
 def parse_esm(text: str) -> list[Channel]:

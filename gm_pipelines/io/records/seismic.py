@@ -14,7 +14,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import labels
 from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity
-from gm_pipelines.io.text import read_bytes
+from gm_pipelines.io.text import as_text, read_bytes
 
 _SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "counts"}
 _SAC_ACCELERATION = 8
@@ -36,7 +36,7 @@ def parse(data: bytes, format: str, folder: Path, has_units: bool) -> list[Chann
     import obspy
 
     if format == "KNET":
-        data = data.removeprefix(b"\xef\xbb\xbf")
+        data = as_text(data).encode()
     with _as_value_error(f"The {format} file is damaged"):
         if format == "MSEED":
             headers = obspy.read(io.BytesIO(data), format, headonly=True)
