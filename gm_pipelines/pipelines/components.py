@@ -40,6 +40,7 @@ def find_subclass(name: str, bases: tuple[type, ...], packages: tuple[str, ...])
 
 
 def _subclasses(base: type) -> Iterator[type]:
-    for kind in base.__subclasses__():
+    children: list[type] = base.__subclasses__()
+    for kind in children:
         yield kind
         yield from _subclasses(kind)

@@ -24,7 +24,7 @@ def render_card(
     """The card as Markdown. `run` is a checkpoint's training.json.
 
     `license` is a Hub identifier such as "cc-by-4.0". `credits` is Markdown, and replaces those
-    of the dataset's card. `figures` maps measures to numbers, and may be nested.
+    of the dataset's card. `figures` is the figures.json of `evaluate`, or any table of numbers.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -34,18 +34,14 @@ def render_card(
         keep_trailing_newline=True,
     )
     environment.filters.update(text=_plain_text, quoted=json.dumps, leaves=_leaves)
-    numbers = {
-        name: cell_text(value)
-        for name, value in _leaves(figures or {})
-        if isinstance(value, int | float)  # text could be a local path
-    }
     return environment.get_template("model_card.md.jinja").render(
         pipeline_class=pipeline_class,
         run=run,
         repo_id=repo_id,
         license=license,
         credits=credits or (run and run["data"].get("credits")),
-        figures=numbers,
+        figures=_numbers(figures or {}),
+        split=dict(_leaves(figures or {})).get("source.split"),
     )
 
 
@@ -55,6 +51,18 @@ def credits_in(card: str) -> str | None:
     sections = zip(parts[1::2], parts[2::2], strict=True)
     wanted = re.compile("credit|terms|licen[cs]e", re.IGNORECASE)
     return "\n\n".join(text.strip() for heading, text in sections if wanted.search(heading)) or None
+
+
+def _numbers(figures: Mapping[str, Any]) -> dict[str, str]:
+    """An evaluation's headline, or else every number. Text is left out: it could be a path."""
+    leaves = dict(_leaves(figures))
+    headline = {
+        found[1]: value
+        for name, value in leaves.items()
+        if (found := re.fullmatch(r"headline\.(.*)\.value", name))
+    }
+    shown = (headline or leaves).items()
+    return {name: cell_text(value) for name, value in shown if isinstance(value, int | float)}
 
 
 def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,7 @@ resumed run needs no random state, and any number of processes sees what one wou
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -24,7 +24,7 @@ _VALIDATION_BATCH = 32
 
 def training_batches(
     task: Task, store: ExampleStore, first_step: int, device: torch.device
-) -> Iterator[tuple[Batch, int]]:
+) -> Generator[tuple[Batch, int], None, None]:
     """Each step's whole batch, read ahead of its use, with a seed for that step's noise."""
 
     def read(step: int) -> tuple[Batch, int]:

@@ -22,8 +22,8 @@ class Learner:
         self.average = denoiser.eval()
         self.model = deepcopy(denoiser).train()
         self._parallel_model = accelerator.prepare_model(self.model)
-        self._weights = [p for p in self.model.parameters() if p.requires_grad]
-        self._averages = [p for p in denoiser.parameters() if p.requires_grad]
+        self._weights: list[Tensor] = [p for p in self.model.parameters() if p.requires_grad]
+        self._averages: list[Tensor] = [p for p in denoiser.parameters() if p.requires_grad]
         self.optimizer = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimizer](
             self._weights, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True
         )

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
@@ -182,8 +183,12 @@ class Loop:
     def _plot(self) -> None:
         if self.accelerator.is_main_process:
             for tracker in self.accelerator.trackers:
-                figure = self.task.plot(self.pipeline)
-                tracker.writer.add_figure("samples", figure, self.history.steps)
+                try:
+                    figure = self.task.plot(self.pipeline)
+                except Exception as error:  # a picture is not worth the rest of a long run
+                    warnings.warn(f"The sample plot failed: {error!r}", stacklevel=1)
+                else:
+                    tracker.writer.add_figure("samples", figure, self.history.steps)
 
     def _say(self, line: str) -> None:
         if self.accelerator.is_main_process:

@@ -62,7 +62,7 @@ def train(
     splits = open_splits(str(data))
     if "train" not in splits:
         raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
-    record = {
+    record: dict[str, Any] = {
         "recipe": provenance.describe_recipe(recipe),
         "data": provenance.describe_data(str(data)),
         "fine_tuned_from": parent and provenance.describe_parent(parent, str(start_from)),
@@ -112,7 +112,7 @@ def _pipeline(task: Task, rows: Rows, parent: Any, folder: RunFolder) -> Any:
 def _stores(
     task: Task, pipeline: Any, splits: dict[str, Rows], folder: Path, workers: int
 ) -> dict[str, ExampleStore]:
-    stores = {}
+    stores: dict[str, ExampleStore] = {}
     for name in ("train", "validation"):
         if name in splits:
             build_store(folder / name, splits[name], partial(task.examples, pipeline), workers)

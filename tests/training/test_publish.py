@@ -6,7 +6,7 @@ import threading
 
 import pytest
 import torch
-from huggingface_hub import ModelCard, constants
+from huggingface_hub import HfApi, ModelCard, constants, file_download, hf_hub_url
 from typer.testing import CliRunner
 
 from gm_pipelines.cli import app
@@ -31,6 +31,10 @@ def hub(monkeypatch, tmp_path):
     }
     for name, value in settings.items():
         monkeypatch.setattr(constants, name, value)
+    template = "HUGGINGFACE_CO_URL_TEMPLATE"  # of which older clients keep a copy
+    monkeypatch.setattr(file_download, template, settings[template], raising=False)
+    assert HfApi().endpoint == server.url
+    assert hf_hub_url("lab/toy", "README.md").startswith(server.url)
     monkeypatch.setenv("HF_TOKEN", TOKEN)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     yield server
@@ -95,7 +99,15 @@ def test_the_card_tells_of_the_data_the_parent_and_the_figures(hub, train_toy, t
         (data / "README.md").write_text(card)
         run = train_toy(name, dataset=data, start_from=start_from).training_run
     figures = tmp_path / "figures.json"
-    figures.write_text(json.dumps({"auc": {"a|b": 0.71234}, "data": str(tmp_path)}))
+    figures.write_text(
+        json.dumps(
+            {
+                "headline": {"AUC | pairs": {"value": 0.71234}},
+                "source": {"split": "test"},
+                "rest": 0.999,
+            }
+        )
+    )
     arguments = tmp_path / "child", "lab/toy", "--figures", figures, "--license", "cc-by-4.0"
     preview = publish(*arguments, "--dry-run")
     assert not hub.repos
@@ -108,12 +120,14 @@ def test_the_card_tells_of_the_data_the_parent_and_the_figures(hub, train_toy, t
         r"dataset \<child\> data",
         "\nThe child network.",
         "> The parent network.",
-        r"| auc.a\|b | 0.712 |",
+        r"| AUC \| pairs | 0.712 |",
+        "on the test split",
         "| model.width | 16 |",
         f"to {run['losses'][-1]['validation']:.4f}",
     ):
         assert text in card.text
     assert "Two." not in preview
+    assert "| rest" not in preview
     assert str(tmp_path) not in preview
 
 

@@ -42,6 +42,12 @@ def test_the_folder_ends_as_a_pipeline_with_its_record_and_logs(train_toy, tmp_p
     assert [image.step for image in events.Images("samples")] == [10, 20]
 
 
+def test_a_failed_plot_does_not_end_the_run(train_toy, monkeypatch):
+    monkeypatch.setattr(ToyTask, "plot", lambda *_: 1 / 0)
+    with pytest.warns(UserWarning, match="sample plot failed"):
+        assert train_toy(plot_every=10).training_run["finished"]
+
+
 def test_the_saved_weights_are_the_moving_average(train_toy):
     start = weights(train_toy("start", steps=1, learning_rate=1e-30))
     stepped = weights(train_toy("plain", steps=1, ema_decay=0))

@@ -37,7 +37,7 @@ def test_two_processes_train_what_one_does(train_toy, toy_data, tmp_path):
     environment = {
         "ACCELERATE_USE_CPU": "true",
         "GLOO_SOCKET_IFNAME": "lo",
-        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONPATH": f"{ROOT}:{Path(__file__).parent}",
     }
     command = [*launch, "each_rank.py", toy_data]
     subprocess.run(command, cwd=tmp_path, env=os.environ | environment, check=True, timeout=600)
