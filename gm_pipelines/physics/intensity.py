@@ -9,6 +9,8 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
+_TAIL_SECONDS = 20.0
+
 
 def integrate(values: Array, dt: float) -> Array:
     """The running trapezoid integral, from rest."""
@@ -38,6 +40,12 @@ def arrival_times(husid: Array, dt: float, shares: ArrayLike) -> Array:
     after = np.clip(np.searchsorted(husid, shares), 1, len(husid) - 1)
     rise = np.maximum(husid[after] - husid[after - 1], np.finfo(float).tiny)
     return dt * (after - (husid[after] - shares) / rise)
+
+
+def tail_window(husid: Array, dt: float) -> slice:
+    """Where displacement should average zero: from T95 to the end, or to 20 s past T99.9."""
+    t95, t999 = arrival_times(husid, dt, (0.95, 0.999))
+    return slice(int(t95 / dt), int((t999 + _TAIL_SECONDS) / dt) + 1)
 
 
 def fourier_amplitude(acceleration: Array, dt: float) -> tuple[Array, Array]:

@@ -212,6 +212,30 @@ def median_rotated_peaks(ground: Array, dt: float, periods: Array, damping: floa
                             along = abs(x * cosines[angle] + y * sines[angle])
                             peaks[angle] = max(peaks[angle], along)
                 reach[block] = 0.0
-                block, floor = np.argmax(reach), np.partition(peaks, ANGLES // 2)[: ANGLES // 2].max()
+                block, floor = (
+                    np.argmax(reach),
+                    np.partition(peaks, ANGLES // 2)[: ANGLES // 2].max(),
+                )
             medians[first + k] = np.median(peaks)
     return medians
+
+
+@kernel
+def history(
+    acceleration: Array, dt: float, period: float, damping: float, samples: int, substeps: int
+) -> Array:
+    """y at `substeps` instants in each of `samples` intervals, for ground that starts at zero."""
+    pole, kick, lag = _constants(period, damping)
+    turn, step = np.exp(pole * dt / substeps), dt / substeps
+    response = np.empty(samples * substeps)
+    z, slope = 0j, 0.0
+    for n in range(samples):
+        a = acceleration[n] if n < len(acceleration) else 0.0
+        if n <= len(acceleration):
+            following = acceleration[n + 1] if n + 1 < len(acceleration) else 0.0
+            z += kick * ((following - a) / dt - slope)
+            slope = (following - a) / dt
+        for j in range(substeps):
+            response[n * substeps + j] = a + slope * (j * step - lag) + z.real
+            z *= turn
+    return response

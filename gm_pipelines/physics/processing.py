@@ -4,12 +4,15 @@ from fractions import Fraction
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import velocity_and_displacement
 
 # Resampling fades out the top tenth of the band, since a sharp cut would ring.
 _PASSBAND = 0.9
+_EDGE_SECONDS = (0.1, 0.3)
+_SMOOTH_SECONDS = 4.0
 
 
 def fade(share: Array) -> Array:
@@ -55,3 +58,28 @@ def correct_baseline(acceleration: Array, dt: float) -> Array:
     """Remove the parabola that makes a recording drift. Its shape does not depend on `dt`."""
     time = np.linspace(-1, 1, acceleration.shape[-1])
     return bring_to_rest(acceleration, np.stack([time**0, time, time**2]))
+
+
+def taper_ends(signal: Array, dt: float) -> Array:
+    return taper(signal, _EDGE_SECONDS[0] / dt, _EDGE_SECONDS[1] / dt)
+
+
+def to_length(signal: Array, samples: int) -> Array:
+    return np.pad(signal[:samples], (0, max(0, samples - len(signal))))
+
+
+def finish(acceleration: Array, dt: float, samples: int) -> Array:
+    """Cut or pad one component to `samples`, and make it start and end at rest."""
+    padded = to_length(acceleration, samples)
+    # The correction is as smooth as can be while staying where the record is strong.
+    strength = taper_ends(local_power(padded, dt, _SMOOTH_SECONDS) ** 0.5, dt)
+    shapes = strength * [np.ones(samples), np.linspace(-1, 1, samples)]
+    return bring_to_rest(taper_ends(padded, dt), shapes)
+
+
+def local_power(acceleration: Array, dt: float, seconds: float) -> Array:
+    """The mean square under a triangle `seconds` wide at half height, over its largest value."""
+    power = (np.atleast_2d(acceleration) ** 2).sum(axis=0)
+    for _ in range(2):
+        power = uniform_filter1d(power, round(seconds / dt) | 1, mode="constant")
+    return np.maximum(power / power.max(), 0)

@@ -17,7 +17,7 @@ PRESETS: dict[str, tuple[type, dict[str, Any]]] = {
     "heun-paper": (EDMHeunScheduler, {}),
     "heun-fast": (
         EDMHeunScheduler,
-        {"sigma_min": 0.08, "sigma_max": 20.0, "sigma_data": 1.0, "variable": "angle"},
+        {"sigma_min": 0.08, "sigma_max": 50.0, "sigma_data": 1.0, "variable": "angle"},
     ),
     "ddpm": (DDPMScheduler, {"clip_sample": False}),
 }

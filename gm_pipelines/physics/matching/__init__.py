@@ -1,0 +1,1 @@
+"""Matching a record to a response spectrum and an energy history together."""

@@ -1,0 +1,78 @@
+"""What a matched record must reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+
+_LOOSE_PERIODS_PER_DECADE = 32
+_LOOSE_RANGE = (0.01, 10.0)
+# Sa may stray this far outside the band, and less at the stiff end, which sets PGA.
+_LOOSE_TOLERANCE, _PGA_TOLERANCE = 0.05, 0.01
+# Longer oscillators only cap the displacement, which would otherwise be free to bow.
+_DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
+
+
+def log_grid(first: float, last: float, per_decade: float) -> Array:
+    return np.geomspace(first, last, int(np.ceil(per_decade * np.log10(last / first))) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralGoal:
+    """Sa must lie between `lower` and `upper`, which meet at `target` inside the band.
+
+    The first period is so stiff that it stands for PGA.
+    """
+
+    periods: Array
+    target: Array
+    lower: Array
+    upper: Array
+    in_band: Array
+    damping: float
+
+    @classmethod
+    def of(
+        cls,
+        spectrum: Callable[[Array], Array],
+        band: tuple[float, float],
+        damping: float,
+        dt: float,
+        per_decade: float,
+    ) -> "SpectralGoal":
+        # The less the damping, the faster Sa changes between periods.
+        density = per_decade * np.clip(0.05 / max(damping, 1e-3), 0.6, 3)
+        shortest, longest = min(band[0], _LOOSE_RANGE[0]), max(band[1], _LOOSE_RANGE[1])
+        stiff = np.r_[dt / 4, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
+        inside = log_grid(*band, density)
+        soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
+        periods = np.r_[stiff, inside, soft, longest * _DRIFT_PERIODS]
+        in_band = (periods >= inside[0]) & (periods <= inside[-1])
+        target = spectrum(np.r_[0, periods[1:]])
+        tolerance = np.where(in_band, 0, _LOOSE_TOLERANCE)
+        tolerance[0] = _PGA_TOLERANCE
+        lower = np.where(periods > longest * 1.01, 0, target * (1 - tolerance))
+        return cls(periods, target, lower, target * (1 + tolerance), in_band, damping)
+
+    def errors(self, sa: Array) -> Array:
+        """How far each Sa lies beyond its bounds, over the target."""
+        return (sa - np.clip(sa, self.lower, self.upper)) / self.target
+
+
+@dataclass(frozen=True, eq=False)
+class EnergyGoal:
+    """The timing and amount of one component's energy. What is None is left to the record.
+
+    `husid` is (times, shares), held bin by bin. The component's correlation with each row of
+    `others` must stay within that row's `correlation_limits`.
+    """
+
+    significant_duration: float
+    onset: float | None = None
+    centroid: float | None = None
+    arias_intensity: float | None = None
+    husid: tuple[Array, Array] | None = None
+    others: Array = field(default_factory=lambda: np.empty((0, 1)))
+    correlation_limits: Array = field(default_factory=lambda: np.empty(0))

@@ -1,0 +1,139 @@
+"""The compiled core of matching: the smallest correction that meets many linear conditions.
+
+A row asks that the dot product of a stretch of `pool` with the correction lie between two bounds.
+Rows are short and overlap little, so projecting on one after another (Hildreth's method) costs
+far less than forming their normal equations, and takes inequalities as they come.
+"""
+
+import numpy as np
+
+from gm_pipelines.physics import oscillator
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.oscillator import kernel
+
+# Columns of a row: where its values lie in the pool and in the record, how it weighs the two
+# components, its bounds, and how far it gives way, as a share of its own squared norm.
+OFFSET, START, LENGTH, FIRST, SECOND, LOW, HIGH, SOFTNESS = range(8)
+UNBOUNDED = 1e30
+
+_PHASES_PER_PERIOD, _MOST_PHASES = 24, 8
+# An impulse response is kept until it has decayed by e to this power.
+_DECAY = 3.6
+
+
+@kernel
+def influence_table(
+    pulse: Array, dt: float, periods: Array, damping: float, samples: int
+) -> tuple[Array, Array]:
+    """How much a `pulse` at each earlier sample adds to each oscillator's response.
+
+    Returns the values, and for each oscillator their offset, length and number of phases. Each
+    phase is for a peak that falls a little further between two samples.
+    """
+    layout = np.empty((len(periods), 3), np.int64)
+    total = 0
+    for k, period in enumerate(periods):
+        ringing = _DECAY * period / (2 * np.pi * max(damping, 1e-3)) / dt
+        length = len(pulse) + int(min(ringing, samples + period / dt))
+        phases = min(int(np.ceil(_PHASES_PER_PERIOD * dt / period)), _MOST_PHASES)
+        layout[k, 0], layout[k, 1], layout[k, 2] = total, length, phases
+        total += length * phases
+    values = np.empty(total, np.float32)
+    for k, period in enumerate(periods):
+        offset, length, phases = layout[k]
+        response = oscillator.history(pulse, dt, period, damping, length, phases)
+        for phase in range(phases):
+            row = values[offset + phase * length :]
+            for n in range(length):
+                # Fading the oldest part keeps a step out of the correction.
+                row[n] = response[(length - 1 - n) * phases + phase] * min(1.0, 5.0 * n / length)
+    return values, layout
+
+
+@kernel
+def peak_rows(
+    peaks: Array,
+    lower: Array,
+    upper: Array,
+    softness: Array,
+    layout: Array,
+    lead: int,
+    dt: float,
+    samples: int,
+    near: float,
+) -> Array:
+    """Rows that move each largest peak into its bounds, and keep its rivals under the upper one.
+
+    `lead` is the number of samples by which the table's pulse precedes its centre.
+    """
+    rows = np.empty((peaks.shape[0] * peaks.shape[1], 8))
+    count = 0
+    for k in range(len(peaks)):
+        offset, length, phases = layout[k]
+        for rank in range(peaks.shape[1]):
+            size, time, first, second = peaks[k, rank]
+            if size == 0 or (rank > 0 and size < near * upper[k]):
+                break
+            sample, phase = divmod(round(time / dt * phases), phases)
+            start = sample + lead + 1 - length
+            skipped = max(0, -start)
+            row = rows[count]
+            row[OFFSET], row[START] = offset + phase * length + skipped, start + skipped
+            row[LENGTH] = min(length, samples - start) - skipped
+            row[FIRST], row[SECOND], row[SOFTNESS] = first, second, softness[k]
+            row[LOW] = lower[k] - size if rank == 0 else -UNBOUNDED
+            row[HIGH] = upper[k] - size
+            count += row[LENGTH] > 0
+    return rows[:count]
+
+
+@kernel
+def _dot(values: Array, other: Array) -> float:
+    total = np.float32(0)
+    for n in range(len(values)):
+        total += values[n] * other[n]
+    return float(total)
+
+
+@kernel
+def _weighted_norm(values: Array, freedom: Array) -> float:
+    total = np.float32(0)
+    for n in range(len(values)):
+        total += values[n] * values[n] * freedom[n]
+    return float(total)
+
+
+@kernel
+def _add(correction: Array, amount: np.float32, values: Array, freedom: Array) -> None:
+    for n in range(len(values)):
+        correction[n] += amount * values[n] * freedom[n]
+
+
+@kernel
+def project(pool: Array, rows: Array, freedom: Array, guess: Array, sweeps: int) -> Array:
+    """The correction (components, samples) of least Σ correction² / `freedom`."""
+    correction, components = guess.copy(), len(guess)
+    multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
+    # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
+    order = np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)
+    for _ in range(sweeps):
+        for i in order:
+            row = rows[i]
+            start, offset = int(row[START]), int(row[OFFSET])
+            values = pool[offset : offset + int(row[LENGTH])]
+            reached = -multipliers[i] * norms[i]
+            for c in range(components):
+                if row[FIRST + c] != 0:
+                    reached += row[FIRST + c] * _dot(values, correction[c, start:])
+            shortfall = min(max(reached, row[LOW]), row[HIGH]) - reached
+            if shortfall == 0 and multipliers[i] == 0:
+                continue
+            if norms[i] == 0:
+                norms[i] = _weighted_norm(values, freedom[start:]) + 1e-30
+            change = shortfall / (norms[i] * (1 + row[SOFTNESS])) - multipliers[i]
+            multipliers[i] += change
+            for c in range(components):
+                if row[FIRST + c] != 0:
+                    amount = np.float32(change * row[FIRST + c])
+                    _add(correction[c, start:], amount, values, freedom[start:])
+    return correction

@@ -1,0 +1,64 @@
+"""Smooth gains in frequency and in time, which bring a record near its goals and keep its look."""
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import husid_curve
+from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.physics.processing import fade
+from gm_pipelines.physics.spectra import peak_spectrum
+
+# Gains are smoothed evenly in ln(f + knee), since fine detail at low frequency rings for long.
+_KNEE = 0.3
+_GRID_STEP = 0.01
+# Below this share of PGA, resonance is too faint in Sa to say how much a frequency should change.
+_FAINT_RESONANCE = 0.35
+P = dict(hs=1.0)
+
+
+def shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: float) -> Array:
+    """Filter the components by the ratio of the target to their spectrum."""
+    few = np.flatnonzero(~goal.in_band | (np.arange(len(goal.periods)) % 2 == 0))
+    periods, target = goal.periods[few], goal.target[few]
+    sa = peak_spectrum(ground, dt, periods, goal.damping)
+    scale = np.exp(np.median(np.log(target / sa)[goal.in_band[few]]))
+    sa *= scale
+    target = np.where(goal.lower[few] > 0, target, np.minimum(sa, target))
+
+    # A stiff oscillator mostly rides on the ground's peak; only the rest is its own frequency's.
+    rigid = fade(np.log(periods[target.argmax()] / periods))
+
+    def resonant_power(spectrum: Array) -> Array:
+        own = np.maximum(spectrum**2 - rigid * spectrum[0] ** 2, 0)
+        return own + rigid * (_FAINT_RESONANCE * target[0]) ** 2
+
+    log_gain = 0.5 * np.log(resonant_power(target) / resonant_power(sa))
+    samples = fft.next_fast_len(ground.shape[1] + round(10 / dt), real=True)
+    position = np.log(fft.rfftfreq(samples, dt) + _KNEE)
+    grid = np.arange(position[0], position[-1] + _GRID_STEP, _GRID_STEP)
+    on_grid = np.interp(grid, np.log(1 / periods[::-1] + _KNEE), log_gain[::-1])
+    smooth = gaussian_filter1d(on_grid, smoothing / _GRID_STEP, mode="nearest")
+    gain = scale * np.exp(np.interp(position, grid, smooth))
+    return fft.irfft(fft.rfft(ground, samples) * gain, samples)[:, : ground.shape[1]]
+
+
+def shape_energy(acceleration: Array, dt: float, goal: EnergyGoal, onset: float) -> Array:
+    """Scale each stretch of one component toward its share of the energy."""
+    times = np.arange(len(acceleration)) * dt
+    duration = goal.significant_duration
+    marks = np.array([0, onset, onset + duration, times[-1]]), np.array([0, 0.05, 0.95, 1])
+    edges, shares = goal.husid or marks
+    wanted, held = np.diff(shares), np.diff(np.interp(edges, times, husid_curve(acceleration)))
+    if goal.husid:
+        wanted, held = (gaussian_filter1d(e, P["hs"]) + 1e-7 for e in (wanted, held))
+        log_gain = np.interp(times, (edges[1:] + edges[:-1]) / 2, 0.5 * np.log(wanted / held))
+    else:
+        before, during, after = 0.5 * np.log(wanted / np.maximum(held, 1e-4))
+        log_gain = (
+            before
+            + (during - before) * fade((times - onset) / (0.1 * duration) + 0.7)
+            + (after - during) * fade((times - onset - duration) / (0.5 * duration) + 0.7)
+        )
+    return acceleration * np.exp(np.clip(log_gain, -1.5, 1.5))

@@ -1,0 +1,125 @@
+"""Whether delivered samples meet what was asked. It shares no state with the matcher."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import (
+    husid_curve,
+    intensity_measures,
+    tail_window,
+    velocity_and_displacement,
+)
+from gm_pipelines.physics.matching.goals import EnergyGoal, log_grid
+from gm_pipelines.physics.spectra import peak_spectrum, rotd50
+from gm_pipelines.targets.spectrum import Spectrum
+
+# The promise is 6% on any grid; a margin covers what lies between the points of this one.
+WORST_ERROR, _PERIODS_PER_DECADE = 0.05, 400
+RMSE_OF_A_RECORDED_SPECTRUM = 0.10
+_SHARE, _SECONDS = 0.02, 0.1
+_HUSID_ERROR = 0.05
+_END_MOTION, _TAIL_DISPLACEMENT = 0.01, 0.10
+_COMPONENT_CORRELATION = 0.16
+_ARIAS_RATIO, _POLARISATION = (0.5, 2.0), (1.1, 1.35)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Errors of Sa over the band (`rmse` is of ln Sa), and each tolerance that was missed."""
+
+    mean_error: float
+    worst_error: float
+    rmse: float
+    misses: tuple[str, ...]
+
+    @property
+    def converged(self) -> bool:
+        return not self.misses
+
+
+def assess(
+    ground: Array,
+    dt: float,
+    spectrum: Spectrum,
+    band: tuple[float, float],
+    energies: Sequence[EnergyGoal],
+    partners: Sequence[Array] = (),
+    recorded: bool = False,
+) -> Assessment:
+    """Judge one component, or a pair by its RotD100, beside the record's earlier `partners`.
+
+    A `recorded` spectrum is jagged, and is judged by its RMSE.
+    """
+    periods = log_grid(
+        *band, _PERIODS_PER_DECADE * np.clip(0.05 / max(spectrum.damping, 1e-3), 1, 3)
+    )
+    sa = peak_spectrum(ground, dt, periods, spectrum.damping)
+    ratio = sa / spectrum(periods)
+    errors, rmse = np.abs(ratio - 1), float(np.sqrt(np.mean(np.log(ratio) ** 2)))
+
+    misses = []
+    if recorded and not rmse <= RMSE_OF_A_RECORDED_SPECTRUM:
+        misses.append(f"the RMSE of ln Sa is {rmse:.2f}")
+    if not recorded and not errors.max() <= WORST_ERROR:
+        misses.append(f"Sa is {errors.max():.1%} off at {periods[errors.argmax()]:.3g} s")
+    for index, (component, goal) in enumerate(zip(ground, energies, strict=True)):
+        misses += _energy_misses(component, dt, goal) + _drift_misses(component, dt)
+        for other in (*partners, *ground[:index]):
+            if (correlation := abs(np.corrcoef(component, other)[0, 1])) > _COMPONENT_CORRELATION:
+                misses.append(f"two components have a correlation of {correlation:.2f}")
+    if len(ground) == 2:
+        few = slice(None, None, len(periods) // 30 + 1)
+        median = rotd50(ground[0], ground[1], dt, periods[few], spectrum.damping)
+        for name, value, (low, high) in (
+            ("RotD100 over RotD50", np.mean(sa[few] / median), _POLARISATION),
+            ("the pair's Arias ratio", np.divide(*(ground**2).sum(axis=1)), _ARIAS_RATIO),
+        ):
+            if not low <= value <= high:
+                misses.append(f"{name} is {value:.2f}")
+    return Assessment(float(errors.mean()), float(errors.max()), rmse, tuple(misses))
+
+
+def _energy_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str]:
+    measures = intensity_measures(acceleration, dt)
+    seconds = max(_SHARE * goal.significant_duration, _SECONDS)
+    checks = (
+        ("D5-95", measures.significant_duration, goal.significant_duration, seconds, "s"),
+        ("T5", measures.onset, goal.onset, seconds, "s"),
+        ("the centroid", measures.centroid, goal.centroid, seconds, "s"),
+        (
+            "the Arias intensity",
+            measures.arias_intensity,
+            goal.arias_intensity,
+            _SHARE * (goal.arias_intensity or 0),
+            "m/s",
+        ),
+    )
+    misses = [
+        f"{name} is {value:.3g} {unit}, not {wanted:.3g} {unit}"
+        for name, value, wanted, tolerance, unit in checks
+        if wanted is not None and not abs(value - wanted) <= tolerance
+    ]
+    if goal.husid:
+        times, shares = goal.husid
+        own = np.interp(times, np.arange(len(acceleration)) * dt, husid_curve(acceleration))
+        if not (error := np.sqrt(np.mean((own - shares) ** 2))) <= _HUSID_ERROR:
+            misses.append(f"the RMSE of the Husid curve is {error:.2f}")
+    return misses
+
+
+def _drift_misses(acceleration: Array, dt: float) -> list[str]:
+    velocity, displacement = velocity_and_displacement(acceleration, dt)
+    tail = displacement[tail_window(husid_curve(acceleration), dt)].mean()
+    checks = (
+        ("the end velocity", velocity[-1], velocity, _END_MOTION),
+        ("the end displacement", displacement[-1], displacement, _END_MOTION),
+        ("the mean displacement after T95", tail, displacement, _TAIL_DISPLACEMENT),
+    )
+    return [
+        f"{name} is {share:.1%} of its peak"
+        for name, value, motion, limit in checks
+        if not (share := abs(value) / np.abs(motion).max()) <= limit
+    ]

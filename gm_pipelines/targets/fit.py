@@ -1,0 +1,64 @@
+"""Matching the components of one record to their targets, and judging the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.physics.matching.solver import PARTNER_CORRELATION, Effort, match
+from gm_pipelines.targets.assessment import Assessment, assess
+from gm_pipelines.targets.spectrum import Spectrum
+
+SUITE_CORRELATION = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A spectrum for one component, or a RotD100 spectrum for two, with each one's energy.
+
+    A `recorded` spectrum is a real record's own, and jagged.
+    """
+
+    spectrum: Spectrum
+    band: tuple[float, float]
+    dt: float
+    energies: tuple[EnergyGoal, ...]
+    effort: Effort
+    recorded: bool = False
+
+    @cached_property
+    def spectral_goal(self) -> SpectralGoal:
+        density = self.effort.periods_per_decade
+        return SpectralGoal.of(self.spectrum, self.band, self.spectrum.damping, self.dt, density)
+
+    def match(
+        self, seed: Array, partners: Sequence[Array] = (), suite: Sequence[Array] = ()
+    ) -> Array:
+        """Adjust `seed`, keeping it uncorrelated with its `partners` and the rest of its `suite`."""
+        others = np.reshape([*partners, *suite], (-1, seed.shape[1]))
+        limits = np.repeat([PARTNER_CORRELATION, SUITE_CORRELATION], [len(partners), len(suite)])
+        goals = [replace(goal, others=others, correlation_limits=limits) for goal in self.energies]
+        return match(seed, self.dt, self.spectral_goal, goals, self.effort)
+
+    def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
+        goals = self.energies
+        return assess(ground, self.dt, self.spectrum, self.band, goals, partners, self.recorded)
+
+
+def fit_record(
+    targets: Sequence[Target], seed: Array, suite: Sequence[Array], adjust: bool
+) -> tuple[Array, tuple[Assessment, ...]]:
+    """The components of `seed`, target by target. `suite` holds the records made before it."""
+    done: list[Array] = []
+    assessments = []
+    for target in targets:
+        ground = seed[len(done) : len(done) + len(target.energies)]
+        if adjust:
+            directions = slice(2, 3) if len(done) == 2 else slice(0, 2)
+            ground = target.match(ground, done, [c for record in suite for c in record[directions]])
+        assessments.append(target.assess(ground, done))
+        done.extend(ground)
+    return np.array(done), tuple(assessments)
