@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from gm_pipelines.pipelines.ground_motion_output import GroundMotionOutput
 
 DEFAULT_MODEL = "ground-motion-small"
-# How often records are drawn for a code's own rules. The pipeline redraws its misses itself.
-_MOST_ROUNDS = 12
+# How often a code's suite is topped up, for records that its rules object to, and for records that
+# still miss after the pipeline's own redraws.
+_MOST_ROUNDS, _ROUNDS_FOR_MISSES = 12, 3
 
 
 def generate_suite(
@@ -60,7 +61,7 @@ def reproduce_suite(
     original = Manifest.read(manifest)
     if original.command != "generate":
         raise ValueError(f"{manifest} is that of matched recordings: run match on them again.")
-    model = model or str(original.source.get("model"))
+    model = model or str(original.source.get("model") or DEFAULT_MODEL)
     return _generate(original.request, original.exports, model, out, overwrite, progress, original)
 
 
@@ -77,8 +78,8 @@ def _generate(
         pipe, source = _load(model)
         if original and source["sha256"] != original.source.get("sha256"):
             raise ValueError(
-                f"The weights of {source['model']} are not those that made this suite, with "
-                f"gm-pipelines {original.versions.get('gm_pipelines')}. Give them with --model."
+                "The model's weights are not those that made this suite, with gm-pipelines "
+                f"{original.versions.get('gm_pipelines')}. Give those with --model."
             )
         writer = SuiteWriter(folder, SuiteSummary(request.rules), exports)
         output = _draw_records(pipe, request, writer, progress)
@@ -91,7 +92,7 @@ def _generate(
             writer.summary.tolerances.append(original.compare(files))
         inputs = describe_request(request, with_conditions(request.goal, output))
         inputs["Files"] = str(exports)
-        closing = {"How to reproduce this suite": _how_to_reproduce(manifest)}
+        closing = {"How to reproduce this suite": _how_to_reproduce(manifest, folder)}
         title = "Suite of synthetic accelerograms"
         page = suite_report(writer.summary, title, SYNTHETIC, inputs, closing, output.typical)
         (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
@@ -111,7 +112,7 @@ def _load(
     for part in (pipe.denoiser, pipe.representation, pipe.statistics):
         for tensor in part.state_dict().values():
             digest.update(tensor.cpu().float().numpy().tobytes())
-    return pipe, {"model": str(model) if named else DEFAULT_MODEL, "sha256": digest.hexdigest()}
+    return pipe, {"model": str(model) if named else "", "sha256": digest.hexdigest()}
 
 
 def _draw_records(
@@ -131,7 +132,7 @@ def _draw_records(
     digits = max(2, len(str(request.count)))
 
     with progress_bar(request.count, "Generating", progress) as bar:
-        for rounds_left in reversed(range(_MOST_ROUNDS)):
+        for round_number in range(1, _MOST_ROUNDS + 1):
             wanted = request.count - len(summary.everything)
             for output in pipe.stream(**conditions, num_records=wanted) if wanted else ():
                 goal = with_conditions(request.goal, output)
@@ -142,7 +143,8 @@ def _draw_records(
                     draft = writer.draft(motion_of(output, index, name), goal)
                     objections = code.objections(draft.measured, summary.motions) if code else []
                     misses = misses_of(output, index)
-                    if objections and not misses and rounds_left:
+                    last_round = _ROUNDS_FOR_MISSES if misses else _MOST_ROUNDS
+                    if code and (misses or objections) and round_number < last_round:
                         draft.discard()
                     else:
                         writer.keep(draft, misses or objections)
@@ -150,7 +152,7 @@ def _draw_records(
     return output
 
 
-def _how_to_reproduce(manifest: Manifest) -> list[Block]:
+def _how_to_reproduce(manifest: Manifest, folder: Path) -> list[Block]:
     versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
     return [
         f"{MANIFEST} holds every input, the spectrum's own values included, and the SHA-256 of "
@@ -161,7 +163,8 @@ def _how_to_reproduce(manifest: Manifest) -> list[Block]:
         ),
         Facts(
             {
-                "Model": manifest.source["model"],
+                f"SHA-256 of {MANIFEST}": checksums([folder / MANIFEST])[MANIFEST],
+                "Model": manifest.source["model"] or "a pipeline given in Python",
                 "SHA-256 of its weights": manifest.source["sha256"],
                 "Versions": versions.replace("gm_pipelines", "gm-pipelines"),
             }

@@ -11,7 +11,7 @@ import numpy as np
 from gm_pipelines.io.atomic import staged_file
 from gm_pipelines.pipelines.suite_files import Paths, SuiteFiles
 from gm_pipelines.pipelines.suite_folder import Suite, progress_bar
-from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest
+from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest, checksums
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite_inputs import describe_target
 from gm_pipelines.reports.suite_report import ADJUSTED, SYNTHETIC, UNKNOWN_ORIGIN, suite_report
@@ -149,4 +149,7 @@ def _grouping(files: SuiteFiles) -> list[Block]:
         )
         for motion in files.headers[:MOST_SHOWN]
     ]
-    return [Table(["Record", "Horizontals", "Vertical"], rows, "How the components were grouped")]
+    return [
+        Table(["Record", "Horizontals", "Vertical"], rows, "How the components were grouped"),
+        Table(["File", "SHA-256"], list(checksums(files.files[:MOST_SHOWN]).items())),
+    ]

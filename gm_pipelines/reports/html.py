@@ -1,5 +1,6 @@
 """One self-contained HTML page that prints well. Every string in it stays text."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from gm_pipelines import __version__
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Figures and punctuation, with at most one short unit or a "to" among them.
+_NUMERIC = re.compile(r"[-+−–\d][^a-z]*(?:[a-z/]{1,4}[^a-z]*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,6 @@ def cell_text(value: object) -> str:
 
 def numeric_columns(table: Table) -> list[bool]:
     """Whether each column holds only numbers, formatted or not."""
-    starts = ([cell_text(cell)[:1] for cell in column] for column in zip(*table.rows, strict=True))
-    numeric = [all(start in "0123456789+-−–" for start in column) for column in starts]
+    columns = zip(*table.rows, strict=True)
+    numeric = [all(_NUMERIC.fullmatch(cell_text(cell)) for cell in column) for column in columns]
     return numeric or [False] * len(table.columns)

@@ -46,8 +46,8 @@ _METHOD = (
     "Every figure here is computed from the record files. Spectra are pseudo-acceleration, from "
     "the exact response to the piecewise-linear record, with free vibration after its end. "
     "Velocity and displacement are trapezoid integrals from rest, with no filter. The margin is "
-    "the room to spare, as a share of the limit. The rules are as gm-pipelines implements them: "
-    "hold them against the edition and annex that govern the project."
+    "the room to spare, as a share of the limit. The rules were not taken from the standard's own "
+    "text: hold them against the edition and annex that govern the project."
 )
 
 
@@ -125,17 +125,20 @@ def _measures(summary: SuiteSummary, typical: Mapping[str, Sequence[float]]) -> 
         for (name, (heading, factor)), own in zip(_MEASURES.items(), horizontal.T, strict=True):
             if name in typical and name != "significant_duration":
                 low, median, high = (factor * float(value) for value in typical[name])
-                place = ("below", "within", "above")[np.searchsorted((low, high), np.median(own))]
+                place = ("low", "typical", "high")[np.searchsorted((low, high), np.median(own))]
                 rows.append(
                     (heading, own.min(), np.median(own), own.max(), low, median, high, place)
                 )
         own_columns = ["Suite, lowest", "Suite, median", "Suite, highest"]
         recorded = ["Recorded, 16%", "Recorded, 50%", "Recorded, 84%"]
         yield Table(
-            ["Measure", *own_columns, *recorded, "Median against 16-84%"],
+            ["Measure", *own_columns, *recorded, "Suite median is"],
             rows,
-            "The horizontals, beside what recordings of this spectrum and duration show, "
-            "by a regression on the model's training data",
+            "The horizontals, beside recordings of this spectrum and duration",
+        )
+        yield (
+            "The recorded percentiles come from a regression on the model's training data. "
+            "Typical is between the 16th and the 84th."
         )
     seeds = summary.seed_correlations
     extras = ["Correlation with the recording"] if seeds else []

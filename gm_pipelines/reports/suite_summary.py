@@ -123,21 +123,20 @@ class SuiteSummary:
         faults = []
         if self.missed:
             faults.append(f"{len(self.missed)} of {len(self.everything)} records missed the target")
-        if broken := failures(self.findings + self.tolerances):
-            faults.append(f"it breaks these rules: {'; '.join(rule.rule for rule in broken)}")
-        against = self.code.title if self.code else "its tolerances"
+        if broken := failures(self.findings):
+            title = self.code and self.code.title
+            faults.append(f"it breaks {title} on: {'; '.join(rule.rule for rule in broken)}")
+        if broken := failures(self.tolerances):
+            faults.append(f"it is out of tolerance on: {'; '.join(rule.rule for rule in broken)}")
         if faults:
-            return f"The suite FAILS {against}: {', and '.join(faults)}."
-        unchecked = sum(finding.passed is None for finding in self.findings)
-        rest = (
-            f"; {unchecked} more {'is' if unchecked == 1 else 'are'} not checked"
-            if unchecked
-            else ""
-        )
-        checked = len(self.findings) - unchecked
+            return f"The suite FAILS: {', and '.join(faults)}."
         if not self.code:
             return "Every record is within its tolerances. No building code was checked."
-        return f"The suite passes all {checked} checked rules of {against}{rest}."
+        checked = sum(finding.passed is not None for finding in self.findings)
+        return (
+            f"The suite passes the {checked} rules of {self.code.title} that were checked. "
+            f"Not checked: {len(self.findings) - checked}."
+        )
 
 
 def motion_of(output: Any, index: int, name: str) -> Recording:

@@ -11,19 +11,16 @@ from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import (
     IntensityMeasures,
-    arrival_times,
-    husid_curve,
     intensity_measures,
     velocity_and_displacement,
 )
+from gm_pipelines.physics.matching.strong_phase import strong_phase_power
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum, rotd100
 from gm_pipelines.targets.spectrum import Spectrum
 
-POWER_FREQUENCIES = np.geomspace(0.3, 24.0, 192)
 _OVERVIEW_PERIODS = np.geomspace(0.01, 10.0, 91)
-_POWER_STEP_HZ = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,23 +141,8 @@ def _measure_component(
         target=target,
         mean_error=mean_error,
         worst_error=worst_error,
-        power=strong_phase_power(record),
+        power=strong_phase_power(record.acceleration, record.dt),
     )
-
-
-def strong_phase_power(record: Record) -> Array:
-    """2|F|²/(2π·D5-75) of the motion from T5 to T75, averaged over ±20% in frequency."""
-    dt = record.dt
-    start, end = arrival_times(husid_curve(record.acceleration), dt, (0.05, 0.75))
-    strong = record.acceleration[round(start / dt) : round(end / dt) + 1]
-    size = fft.next_fast_len(max(len(strong), round(1 / (_POWER_STEP_HZ * max(dt, 1e-3)))), True)
-    power = np.abs(dt * fft.rfft(strong, size)) ** 2 / (np.pi * (end - start))
-    low, high = np.interp(
-        np.outer((0.8, 1.2), POWER_FREQUENCIES),
-        fft.rfftfreq(size, dt),
-        (np.cumsum(power) - power / 2) / (size * dt),
-    )
-    return (high - low) / (0.4 * POWER_FREQUENCIES)
 
 
 def _on_one_time_axis(records: tuple[Record, ...]) -> tuple[Array, float]:

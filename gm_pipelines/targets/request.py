@@ -81,7 +81,7 @@ class SuiteRequest:
         """What the records are matched to, with any code's margin."""
         rules, duration = self.rules, self._duration
         if rules:
-            horizontal: tuple[Spectrum, ...] = (rules.matching_target(),)
+            horizontal: tuple[Spectrum, ...] = (rules.required.scaled(rules.margin),)
             vertical = rules.required_vertical and rules.required_vertical.scaled(rules.margin)
         else:
             horizontal = tuple(filter(None, (self.spectrum, self.second_spectrum)))
@@ -102,14 +102,19 @@ class SuiteRequest:
         """The keywords of the pipeline's call that say what each record must be."""
         goal = self.goal
         shortest = max(self.min_length or 0, self.rules.shortest_record if self.rules else 0)
-        return self._conditions_as_given() | {
-            "spectrum": goal.horizontal,
-            "vertical_spectrum": goal.vertical,
-            "period_range": goal.period_range,
-            "match": "rotd100" if goal.rotd100 else True,
-            "significant_duration": None if self.husid else goal.significant_duration,
-            "min_length": shortest or None,
-        }
+        further = self.rules.further_conditions if self.rules else {}
+        return (
+            self._conditions_as_given()
+            | further
+            | {
+                "spectrum": goal.horizontal,
+                "vertical_spectrum": goal.vertical,
+                "period_range": goal.period_range,
+                "match": "rotd100" if goal.rotd100 else True,
+                "significant_duration": None if self.husid else goal.significant_duration,
+                "min_length": shortest or None,
+            }
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that need no other file, with the long ones last."""
@@ -156,8 +161,8 @@ class SuiteRequest:
                 object.__setattr__(self, name, value)
 
     def _conditions_as_given(self) -> dict[str, Any]:
-        shared = {field.name for field in fields(MotionRequest)} - {"like", "num_records"}
-        return {name: getattr(self, name) for name in shared}
+        shared = {f.name for f in fields(MotionRequest)} & {f.name for f in fields(self)}
+        return {name: getattr(self, name) for name in shared - {"num_records"}}
 
     def _check_conditions(self) -> None:
         """As the pipeline will: first what the user gave, then what a code made of it."""

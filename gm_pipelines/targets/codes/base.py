@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -97,8 +97,10 @@ class Code(ABC):
         """The band to match. It is wider than the rules', since a structure has higher modes."""
         return min(self.band[0], 0.05), max(self.band[1], 4.0)
 
-    def matching_target(self) -> Spectrum:
-        return self.required.scaled(self.margin)
+    @property
+    def further_conditions(self) -> dict[str, Any]:
+        """What else the pipeline is asked for."""
+        return {}
 
     def check_duration(self, duration: float) -> None:
         if duration < self.shortest_duration:
@@ -145,11 +147,12 @@ class Code(ABC):
             rule, requirement, limit, "{:.1%}", zip(ratios.tolist(), places, strict=True)
         )
 
-    def _count(self, motions: Motions, what: str, requirement: str) -> Finding:
+    def _count(self, motions: Motions, what: str, requirement: str, remark: str = "") -> Finding:
         different = count_different(motions)
-        copies = f", and {len(motions) - different} copied" if different < len(motions) else ""
+        copies = f" ({len(motions) - different} more are copies)" * (different < len(motions))
+        form = "{}" + copies + remark * (different >= self.fewest_records)
         return at_least(
-            f"Number of {what}", requirement, self.fewest_records, "{}" + copies, [(different, "")]
+            f"Number of {what}", requirement, self.fewest_records, form, [(different, "")]
         )
 
 

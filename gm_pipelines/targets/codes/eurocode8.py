@@ -22,7 +22,7 @@ class Eurocode8(Code):
     usual_count = 7
     fewest_records = 3
     usual_components = 2
-    margin = 1.03
+    margin = 1.02
     shortest_duration = 10.0
     usual_duration = 11.0
     spectral_limits = (0.9,)
@@ -30,16 +30,18 @@ class Eurocode8(Code):
     def judge(self, motions: Motions) -> list[Finding]:
         horizontals, verticals = horizontals_of(motions), verticals_of(motions)
         use = "mean" if count_different(motions) >= self.usual_count else "worst"
-        count = f"At least 3; with 7 design may use the mean response. These need the {use}"
+        count = "At least 3; at least 7 to design on the mean response"
         findings = [
-            self._count(motions, "records", count),
+            self._count(motions, "records", count, f", so design on the {use}"),
             self._mean_spectrum("Mean spectrum", "Mean of the horizontals", horizontals),
             self._mean_pga(motions),
             self._duration(motions),
             self._horizontals_differ(motions),
         ]
         if verticals:
-            findings.append(self._mean_spectrum("Vertical spectrum", "Their mean", verticals))
+            findings.append(
+                self._mean_spectrum("Vertical spectrum", "Mean of the verticals", verticals)
+            )
         site = "Duration consistent with the magnitude and the other features of the event"
         return [*findings, Finding("Fit to the event", site, "for the engineer to judge")]
 

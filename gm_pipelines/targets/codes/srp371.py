@@ -2,14 +2,18 @@
 
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.matching.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 from gm_pipelines.targets.codes.base import Code, Motions, horizontals_of
 from gm_pipelines.targets.findings import Finding, at_least, at_most
-from gm_pipelines.targets.measurement import POWER_FREQUENCIES, MeasuredComponent, MeasuredMotion
+from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
+
+_SHORTEST_STRONG_PHASE = 6.0
 
 
 class Srp371(Code):
@@ -18,8 +22,8 @@ class Srp371(Code):
     fewest_records = 1
     usual_components = 3
     margin = 1.08
-    shortest_duration = 12.0
-    usual_duration = 16.0
+    shortest_duration = 8.0
+    usual_duration = 12.0
     shortest_record = 20.0
     longest_dt = 0.01
     spectral_limits = (0.9, 1.3)
@@ -30,6 +34,11 @@ class Srp371(Code):
         """From 0.1 to 50 Hz, 100 points a decade."""
         return np.geomspace(*self.band, 271)
 
+    @property
+    def further_conditions(self) -> dict[str, Any]:
+        """The full target power, where 80% would pass, since checkers' windows differ."""
+        return {"strong_phase": StrongPhaseGoal(1.08 * _SHORTEST_STRONG_PHASE, self._target_power)}
+
     def judge(self, motions: Motions) -> list[Finding]:
         parts = [part for motion in motions for part in motion.components]
         steps = [(part.dt, f"in {part.name}") for part in parts]
@@ -39,7 +48,9 @@ class Srp371(Code):
         return [
             at_most("Time step", "At most 0.01 s", self.longest_dt, "{:g} s", steps),
             at_least("Length", "At least 20 s", self.shortest_record, "{:.2f} s", lengths),
-            at_least("Strong duration", "D5-75 at least 6 s", 6.0, "{:.2f} s", strong),
+            at_least(
+                "Strong duration", "D5-75 at least 6 s", _SHORTEST_STRONG_PHASE, "{:.2f} s", strong
+            ),
             *self._spectra(parts),
             self._correlation(motions),
             *self._power(motions),
