@@ -22,6 +22,8 @@ from gm_pipelines.physics.spectra import response_spectrum
 
 BANDS = ((0.2, 0.7), (0.7, 2.0), (2.0, 6.0), (6.0, 15.0))
 FOLDS = 5
+# On fewer, the classifier's leaves of 20 can hardly split, and anything would score near 0.5.
+FEWEST_RECORDS = 50
 FEATURE_NAMES = (
     *(f"{name} of {low:g}-{high:g} Hz" for name in ("delay", "duration") for low, high in BANDS),
     "CAV",
@@ -74,8 +76,8 @@ def real_or_generated_auc(real: ArrayLike, generated: ArrayLike, groups: ArrayLi
     `groups` names each record's recording, which stays in one fold with all its twins.
     """
     real, groups = np.asarray(real), np.asarray(groups)
-    if len(np.unique(groups)) < FOLDS:
-        raise ValueError(f"The real-or-generated AUC needs at least {FOLDS} recordings.")
+    if not enough_for_auc(groups):
+        raise ValueError(f"The AUC needs {FEWEST_RECORDS} records of {FOLDS} recordings or more.")
     twins = np.reshape(generated, (len(real), -1, real.shape[1]))
     features, is_generated = _labelled(real, twins)
     probabilities = cross_val_predict(
@@ -87,6 +89,10 @@ def real_or_generated_auc(real: ArrayLike, generated: ArrayLike, groups: ArrayLi
         method="predict_proba",
     )
     return float(roc_auc_score(is_generated, probabilities[:, 1]))
+
+
+def enough_for_auc(groups: ArrayLike) -> bool:
+    return np.size(groups) >= FEWEST_RECORDS and len(np.unique(groups)) >= FOLDS
 
 
 def giveaways(real: ArrayLike, generated: ArrayLike) -> list[Giveaway]:

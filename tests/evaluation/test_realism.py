@@ -59,6 +59,6 @@ def test_copies_score_one_half_because_twins_share_a_fold():
     assert real_or_generated_auc(real, real, np.arange(100)) == pytest.approx(0.5)
 
 
-def test_too_few_recordings_are_refused():
-    with pytest.raises(ValueError, match="at least 5 recordings"):
-        real_or_generated_auc(np.ones((8, 18)), np.ones((8, 18)), np.arange(8) // 2)
+def test_a_set_too_small_to_learn_from_is_refused_rather_than_called_realistic():
+    with pytest.raises(ValueError, match="needs 50 records"):
+        real_or_generated_auc(np.zeros((20, 18)), np.ones((20, 18)), np.arange(20))

@@ -1,0 +1,193 @@
+"""Each bar on speed, as a ratio to a peer, or to another size, that is timed in the same run."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import gm_pipelines as gm
+from benchmarks import inputs, process, scorer
+from benchmarks.inputs import DT, EC8, shaking
+from benchmarks.scorer import GRAVITY, Motion
+from benchmarks.speed_costs import PERIODS, Bench
+from benchmarks.table import Row
+from gm_pipelines.targets.parse import parse_spectrum
+
+SEED_SAMPLES, LONG_SAMPLES = 4800, 16_384
+TARGET, TABLE_PERIODS = parse_spectrum(EC8), np.geomspace(0.01, 10, 300)
+
+
+def record(bench: Bench) -> Iterator[Row]:
+    import reqpy_M
+
+    def peer(seed: np.ndarray, **options: int) -> Any:
+        match = reqpy_M.generate_single_component_compatible_record
+        return match(seed / GRAVITY, *_reqpy_target(), T1PSA=0.05, T2PSA=4.0, **options)["sc"]
+
+    def error(samples: np.ndarray) -> float:
+        periods = scorer.band(0.05, 4)
+        return np.abs(Motion(samples, DT).spectrum(periods) / TARGET(periods) - 1).mean()
+
+    peer(shaking(1200), nit=1)
+    theirs, matched = _fastest(lambda: peer(shaking(SEED_SAMPLES)), 1 if bench.quick else 2)
+    ours, output = _per_record(bench)
+    errors = np.mean([error(a) for a in output.acceleration[:, 0]]), error(GRAVITY * matched)
+    note = f"{_times(ours, theirs)}; mean error {errors[0]:.2%} against {errors[1]:.2%}"
+    yield Row("A matched record, against REQPY", theirs / ours, "≥", 15, 40, "×", note)
+
+
+def pair(bench: Bench) -> Iterator[Row]:
+    import reqpy_M
+
+    def peer(samples: int, **options: int) -> Any:
+        seeds = (shaking(samples, seed) / GRAVITY for seed in range(2))
+        match = reqpy_M.generate_rotdnn_compatible_record
+        return match(*seeds, *_reqpy_target(), nn=100, T1PSA=0.1, T2PSA=5.0, **options)
+
+    peer(1200, nit=1)
+    theirs, _ = _fastest(lambda: peer(SEED_SAMPLES), 1)
+    ours, _ = _per_record(bench, components=2, match="rotd100", period_range=(0.1, 5.0))
+    yield Row("A RotD100 pair, against REQPY", theirs / ours, "≥", 8, 20, "×", _times(ours, theirs))
+
+
+def spectrum(bench: Bench) -> Iterator[Row]:
+    import gmspy
+
+    samples = shaking(LONG_SAMPLES)
+    theirs, table = _fastest(lambda: gmspy.elas_resp_spec(DT, samples, PERIODS, 0.05), 20)
+    ours, sa = _fastest(lambda: gm.response_spectrum(samples, DT, PERIODS), 20)
+    exact = Motion(samples, DT).spectrum(PERIODS)
+    our_error, their_error = np.abs(np.array([sa, table[:, 0]]) / exact - 1).max(axis=1)
+    yield Row("A spectrum, against gmspy", theirs / ours, "≥", 4, 10, "×", _times(ours, theirs))
+    note = f"gmspy: {their_error:.2%}"
+    yield Row("Its largest difference from the scorer's", our_error, "≤", 0.005, None, "%", note)
+
+
+def rotd(bench: Bench) -> Iterator[Row]:
+    with warnings.catch_warnings(action="ignore"):  # of pkg_resources
+        import pyrotd
+
+    pyrotd.processes = 1
+    both = shaking(LONG_SAMPLES), shaking(LONG_SAMPLES, 1)
+    rotated = pyrotd.calc_rotated_spec_accels
+    theirs, _ = _fastest(lambda: rotated(DT, *both, 1 / PERIODS, percentiles=[50]), 3)
+    ours, _ = _fastest(lambda: gm.rotd50(*both, DT, PERIODS), 10)
+    yield Row("RotD50, against pyrotd", theirs / ours, "≥", 10, 30, "×", _times(ours, theirs))
+
+
+def network(bench: Bench) -> Iterator[Row]:
+    """The sampling loop alone. An untrained U-Net costs what a trained one does."""
+    from gm_pipelines.training.ground_motion import RECIPES, GroundMotionTask
+
+    rows = [{"counts": shaking(3000 + 200 * i, i), "scale": 1.0, "dt": DT} for i in range(20)]
+    paper = GroundMotionTask(RECIPES["paper-case2"]).build(rows)
+    paper.denoiser.eval()
+    levels, small = 1 if bench.quick else 25, inputs.pipeline(bench.model)
+    theirs = _sampling_seconds(paper, num_inference_steps=levels)
+    ours = min(_sampling_seconds(small, num_records=11) for _ in range(3)) / 11
+    label = f"The network's sample, against the paper's U-Net with {levels} Heun levels"
+    yield Row(label, theirs / ours, "≥", 300, 1000, "×", _times(ours, theirs))
+
+
+def cores(bench: Bench) -> Iterator[Row]:
+    if len(process.ALL_CORES) < 2:
+        print("cores is left out: this machine has one.", file=sys.stderr)
+        return
+    records = 4 if bench.quick else 100
+    one, two = (bench.function("GroundMotionPipeline", records, n)[1] for n in (1, 2))
+    label = f"Two cores against one, {records} records"
+    yield Row(label, one / two, "≥", 1.6, 1.9, "×", f"{_times(two, one)} of wall time")
+
+
+def scaling(bench: Bench) -> Iterator[Row]:
+    few = 3 if bench.quick else 100
+    start, small, large = (
+        bench.command(*bench.arguments("generate", n)) for n in (1, few, 10 * few)
+    )
+    more, fewer = large.cpu - start.cpu, small.cpu - start.cpu
+    label = f"`generate`, {10 * few:,} records against {few}"
+    note = f"{_times(more, fewer)}, less the {start.cpu:.3g} s of `-n 1`"
+    yield Row(f"{label}: CPU", more / fewer, "≤", 12, None, "×", note)
+    note = f"{large.megabytes:.0f} MB against {small.megabytes:.0f} MB"
+    yield Row(f"{label}: peak memory", large.megabytes / small.megabytes, "≤", 1.1, None, "×", note)
+
+
+def length(bench: Bench) -> Iterator[Row]:
+    records = 1 if bench.quick else 5
+    short, output = _per_record(bench, num_records=records, significant_duration=9.0)
+    seconds = (output.lengths[0] - 1) * DT
+    request = {"significant_duration": 90.0, "min_length": 10 * seconds}
+    long, output = _per_record(bench, num_records=records, **request)
+    note = f"{_times(long, short)}, for {output.lengths[0] * DT:.0f} s against {seconds:.0f} s"
+    yield Row("A record ten times as long", long / short, "≤", 12, None, "×", note)
+
+
+def startup(bench: Bench) -> Iterator[Row]:
+    def wall(run: Callable[[], process.Usage]) -> float:
+        return min(run().wall for _ in range(1 if bench.quick else 3))
+
+    def python(code: str) -> float:
+        return wall(lambda: process.run([sys.executable, "-c", code]))
+
+    [file], torch = bench.recordings(1).iterdir(), python("import torch")
+    for label, words in {
+        "`--help`": ["--help"],
+        "`measure` on one file": ["measure", file],
+    }.items():
+        ours = wall(lambda words=words: bench.command(*words))
+        label = f"{label}, against importing torch"
+        yield Row(label, ours / torch, "≤", 1, 0.5, "×", _times(ours, torch))
+    diffusers = python("from diffusers import DDPMPipeline")
+    ours = wall(lambda: bench.command(*bench.arguments("generate", 11)))
+    label = "`generate -n 11`, against importing diffusers' `DDPMPipeline`"
+    yield Row(label, ours / diffusers, "≤", 2, 1.3, "×", _times(ours, diffusers))
+
+
+BARS = {
+    bar.__name__: bar
+    for bar in (record, pair, spectrum, rotd, network, cores, scaling, length, startup)
+}
+
+
+def _fastest(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+    """The least CPU time, which leaves out compiling and a busy machine, and the result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = call()
+        seconds.append(time.process_time() - start)
+    return min(seconds), result
+
+
+def _per_record(bench: Bench, **request: Any) -> tuple[float, Any]:
+    request = {"num_records": 2 if bench.quick else 11, **request}
+    pipe = inputs.pipeline(bench.model)
+    seconds, output = _fastest(lambda: inputs.suite(pipe, **request), 2)
+    if not output.converged.all():
+        raise RuntimeError("A record missed its target, so its time is not that of a match.")
+    return seconds / request["num_records"], output
+
+
+def _sampling_seconds(pipe: Any, **request: Any) -> float:
+    sample, seconds = pipe.sample, []
+
+    def timed(*arguments: Any, **keywords: Any) -> Any:
+        spent, result = _fastest(lambda: sample(*arguments, **keywords), 1)
+        seconds.append(spent)
+        return result
+
+    with patch.object(pipe, "sample", timed):
+        inputs.suite(pipe, match=False, **request)
+    return sum(seconds)
+
+
+def _reqpy_target() -> tuple[float, np.ndarray, np.ndarray]:
+    return 1 / DT, TABLE_PERIODS, TARGET(TABLE_PERIODS) / GRAVITY
+
+
+def _times(ours: float, theirs: float) -> str:
+    return " against ".join(f"{t:.3g} s" if t >= 1 else f"{1e3 * t:.3g} ms" for t in (ours, theirs))

@@ -1,0 +1,68 @@
+"""`gm-pipelines evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, echo
+
+_MOTION = "Ground motion: "
+
+
+def evaluate(
+    checkpoint: Annotated[str, Argument(help="A bundled name, a run's folder or a Hub id.")],
+    data: Annotated[str, Option(metavar="DATASET", help="A folder or Hub id, as for training.")],
+    split: Annotated[
+        str, Option(metavar="NAME", help="Choose on validation; keep test for final weights.")
+    ] = "validation",
+    out: Annotated[Path, Option(metavar="FOLDER", help="For the report.")] = Path("evaluation"),
+    records: Annotated[
+        int | None,
+        Option(metavar="N", help="Only this many records, or a network's earthquakes."),
+    ] = None,
+    samples: Annotated[
+        int | None,
+        Option(metavar="N", help="Samples a condition (20), or realisations of a wavefield (19)."),
+    ] = None,
+    conditions: Annotated[
+        int | None, Option(metavar="N", help=_MOTION + "conditions that get many samples (5).")
+    ] = None,
+    case: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help=_MOTION + "only case1, case2 or engineer. Repeat for two."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the samples and the choice of records.")] = 0,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier report.")] = False,
+) -> None:
+    """Score a checkpoint on held-out recordings, as an HTML report and a JSON of its figures.
+
+    For a quick look at a ground-motion checkpoint: --records 60 --case case2 --conditions 0.
+    """
+    from gm_pipelines import limits
+
+    if records is not None:
+        limits.count("--records", records, limits.MAX_RECORDS)
+    limits.within("--seed", seed, (0, 2**32))
+
+    from gm_pipelines.pipelines.base import BasePipeline
+    from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
+    from gm_pipelines.pipelines.wavefield import WavefieldPipeline
+
+    pipeline = BasePipeline.from_pretrained(checkpoint)
+    given = {"records": records, "samples": samples, "conditions": conditions, "cases": case}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    # A report is passed around, so it names a folder without its path.
+    name = Path(checkpoint).resolve().name if Path(checkpoint).is_dir() else checkpoint
+    options |= {"name": name, "seed": seed, "overwrite": overwrite}
+    if isinstance(pipeline, GroundMotionPipeline):
+        from gm_pipelines.cli.evaluate_ground_motion import evaluate_ground_motion, print_headline
+
+        print_headline(evaluate_ground_motion(pipeline, data, split, out, **options))
+    elif isinstance(pipeline, WavefieldPipeline):
+        from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
+
+        if case or conditions is not None:
+            raise ValueError(f"--case and --conditions are for ground motion, which {name} is not.")
+        evaluate_wavefield(pipeline, data, split, out, **options)
+    else:
+        raise ValueError(f"There is no evaluation for a {type(pipeline).__name__}.")
+    echo(f"Wrote {out / 'report.html'} and {out / 'figures.json'}.")

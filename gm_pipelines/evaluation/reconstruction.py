@@ -1,0 +1,48 @@
+"""The paper's figure 2: a record rebuilt from its wavelet packet and from its STFT amplitudes."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import signal
+
+from gm_pipelines.physics import wavelet_packet
+from gm_pipelines.physics.arrays import Array
+
+GRIFFIN_LIM_ROUNDS = 128
+STFT_WINDOW, STFT_HOP = 256, 64
+_STFT = {"nperseg": STFT_WINDOW, "noverlap": STFT_WINDOW - STFT_HOP}
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    representation: Array  # (frequency, time)
+    samples: Array
+    largest_error: float  # over the record's peak
+    cpu_seconds: float
+
+
+def reconstructions(acceleration: Array) -> dict[str, Reconstruction]:
+    """The record after a round trip through each representation."""
+    padding = max(-len(acceleration) % wavelet_packet.ROWS, STFT_WINDOW - len(acceleration))
+    padded = np.pad(acceleration, (0, padding))
+    round_trips = {
+        "STFT and Griffin-Lim": (np.abs(signal.stft(padded, **_STFT)[2]), _griffin_lim),
+        "wavelet packet": (wavelet_packet.decompose(padded), wavelet_packet.reconstruct),
+    }
+    results = {}
+    for name, (representation, invert) in round_trips.items():
+        start = time.process_time()
+        samples = invert(representation)[: len(acceleration)]
+        seconds = time.process_time() - start
+        error = np.abs(samples - acceleration).max() / np.abs(acceleration).max()
+        results[name] = Reconstruction(representation, samples, float(error), seconds)
+    return results
+
+
+def _griffin_lim(amplitudes: Array) -> Array:
+    phase = np.random.default_rng(0).uniform(0, 2 * np.pi, amplitudes.shape)
+    for _ in range(GRIFFIN_LIM_ROUNDS):
+        samples = signal.istft(amplitudes * np.exp(1j * phase), **_STFT)[1]
+        phase = np.angle(signal.stft(samples, **_STFT)[2])
+    return samples
