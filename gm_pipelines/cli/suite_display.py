@@ -27,7 +27,7 @@ def show_suite(suite: "Suite", closing: str = "", records: bool = True) -> None:
     if records:
         rows = summary_rows(suite.summary)
         shown = [name for name in _HEADINGS if name in rows[0]]
-        _print_table(
+        print_table(
             ["Component", *(_HEADINGS[name] for name in shown), ""],
             (
                 [
@@ -54,7 +54,7 @@ def show_suite(suite: "Suite", closing: str = "", records: bool = True) -> None:
     print(suite.summary.verdict)
 
 
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 

@@ -84,7 +84,9 @@ def _generate(
         writer = SuiteWriter(folder, SuiteSummary(request.rules), exports)
         output = _draw_records(pipe, request, writer, progress)
         files = checksums(writer.files)
-        manifest = Manifest("generate", source, output.conditions, exports, files, request)
+        manifest = Manifest(
+            "generate", source, output.conditions, exports, files, writer.missed, request
+        )
         manifest.write(folder)
 
         writer.summary.judge()

@@ -17,7 +17,6 @@ from gm_pipelines.reports.suite_inputs import describe_target
 from gm_pipelines.reports.suite_report import ADJUSTED, SYNTHETIC, UNKNOWN_ORIGIN, suite_report
 from gm_pipelines.reports.suite_summary import MOST_SHOWN, SuiteSummary
 from gm_pipelines.targets.codes import Code
-from gm_pipelines.targets.findings import at_least
 from gm_pipelines.targets.measurement import Goal, measure_motion
 from gm_pipelines.targets.motion_request import DESIGN_BAND, checked_band
 from gm_pipelines.targets.request import code_rules
@@ -67,9 +66,7 @@ def check_suite(
         summary = _measure(files, goal, rules, progress)
         summary.judge(tolerances=not rules or as_made)
         if manifest and as_made:
-            found, made_count = [(len(summary.motions), "")], manifest.request.count
-            needed = f"All {made_count} records that the manifest asks for"
-            summary.tolerances.append(at_least("Complete", needed, made_count, "{}", found))
+            summary.tolerances.append(manifest.completeness(files.files))
         inputs = _inputs(files, goal, rules, manifest)
         if page:
             origins = {"generate": SYNTHETIC, "match": ADJUSTED}

@@ -82,6 +82,10 @@ class SuiteWriter:
     exports: Exports
     files: list[Path] = field(default_factory=list)
 
+    @property
+    def missed(self) -> int:
+        return sum(len(motion.components) for motion in self.summary.missed)
+
     def draft(self, motion: Recording, goal: Goal) -> "Draft":
         paths = [write_record(record, self.folder) for record in motion.components]
         records = [read_records(path)[0] for path in paths]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class Manifest:
     """`command` is "generate" or "match"; `source` names the model, or the recordings.
 
     `conditions` are those that the pipeline worked to, and `files` has each record's SHA-256.
+    `missed` counts the files that were set aside.
     """
 
     command: str
@@ -34,6 +35,7 @@ class Manifest:
     conditions: dict[str, Any]
     exports: Exports
     files: dict[str, str]
+    missed: int
     request: SuiteRequest
     versions: dict[str, str] = field(default_factory=lambda: _versions())
 
@@ -42,6 +44,14 @@ class Manifest:
         """What the records were matched to, with a duration that the pipeline chose."""
         duration = self.conditions.get("significant_duration")
         return replace(self.request.goal, significant_duration=duration)
+
+    def completeness(self, paths: Sequence[Path]) -> Finding:
+        """Whether every record that was asked for is among `paths`."""
+        count = len(self.files) + self.missed
+        found = [(sum(path.name in self.files for path in paths), "")]
+        return at_least(
+            "Complete", "Every file that was asked for", count, f"{{}} of {count}", found
+        )
 
     def compare(self, files: dict[str, str]) -> Finding:
         """Whether the checksums of a suite that was made again are this one's."""
@@ -60,6 +70,7 @@ class Manifest:
             "conditions": self.conditions,
             "exports": vars(self.exports),
             "files": self.files,
+            "missed": self.missed,
             "request": self.request.to_dict(),
         }
         text = json.dumps(content, indent=1, default=lambda value: np.asarray(value).tolist())
@@ -81,6 +92,7 @@ class Manifest:
                 dict(content["conditions"]),
                 Exports(**content["exports"]),
                 dict(content["files"]),
+                int(content["missed"]),
                 SuiteRequest.from_dict(content["request"]),
                 dict(content["versions"]),
             )

@@ -61,7 +61,9 @@ def match_suite(
         writer = SuiteWriter(folder, SuiteSummary(), exports)
         _match_all(files, headers, request, writer, progress)
         written = checksums(writer.files)
-        Manifest("match", {"recordings": seeds}, {}, exports, written, request).write(folder)
+        Manifest(
+            "match", {"recordings": seeds}, {}, exports, written, writer.missed, request
+        ).write(folder)
         writer.summary.judge()
         inputs = describe_target(request.goal, None) | {"Files": str(exports)} | files.left_out
         closing = {"The recordings that were adjusted": _seeds(seeds)}

@@ -194,7 +194,7 @@ class SuiteRequest:
         most = math.pi / (4 * GRAVITY) * pga**2 * limits.DURATION_RANGE[1]
         if not duration and (self.arias_intensity or 0) > most:
             raise ValueError(
-                f"An Arias intensity of {self.arias_intensity:g} m/s cannot hold with this "
+                f"An Arias intensity of {self.arias_intensity:g} m/s is not feasible with this "
                 f"spectrum: steady shaking at its PGA for {limits.DURATION_RANGE[1]:g} s, the "
                 f"longest duration, would give only {most:.3g} m/s."
             )

@@ -1,0 +1,130 @@
+"""`match`, and `check` on what it writes. Neither needs the model."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import signal
+from typer.testing import CliRunner
+
+from gm_pipelines import Record, Spectrum, intensity_measures, read_records, response_spectrum
+from gm_pipelines.cli import app
+from gm_pipelines.io.export import write_record
+from gm_pipelines.physics.processing import bring_to_rest
+
+EC8 = "--spectrum ec8:ag=0.25,ground=C --periods 0.1 3"
+TARGET = Spectrum.eurocode8(0.25, "C")
+PERIODS = np.geomspace(0.1, 3, 100)
+
+
+def run(line):
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def shaking(seed, seconds=30, name="", vertical=False):
+    """Filtered noise that swells and fades, and ends at rest."""
+    time = np.linspace(0, 1, 100 * seconds + 1)
+    envelope = time**2 * np.exp(-10 * time) * (1 - time)
+    band = signal.butter(2, (0.2, 8), "bandpass", fs=100, output="sos")
+    noise = signal.sosfilt(band, np.random.default_rng(seed).standard_normal(len(time)))
+    shapes = envelope * time ** np.arange(3)[:, None]
+    return Record(200 * bring_to_rest(envelope * noise, shapes), 0.01, name, vertical=vertical)
+
+
+@pytest.fixture(autouse=True)
+def recordings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(["quake_H1", "quake_H2"]):
+        write_record(shaking(seed, name=name), "in")
+
+
+def test_recordings_are_matched_and_keep_their_character():
+    write_record(shaking(5, name="quake_V", vertical=True), "in")
+    run(f"match in {EC8}")
+    rows = list(csv.DictReader(Path("matched/summary.csv").read_text().splitlines()))
+    for row, target in zip(rows, (TARGET, TARGET, TARGET.vertical), strict=True):
+        seed, matched = (
+            read_records(f"{folder}/{row['component']}.AT2")[0].acceleration
+            for folder in ("in", "matched")
+        )
+        assert response_spectrum(matched, 0.01, PERIODS) == pytest.approx(target(PERIODS), rel=0.06)
+        durations = [intensity_measures(a, 0.01).significant_duration for a in (seed, matched)]
+        assert durations[1] == pytest.approx(durations[0], rel=0.02)
+        correlation = np.corrcoef(seed, matched)[0, 1]
+        assert float(row["correlation_with_seed"]) == pytest.approx(correlation, abs=1e-6)
+        assert correlation > 0.5
+    assert "not as recorded" in Path("matched/report.html").read_text(encoding="utf-8")
+
+
+def test_complaint_a_long_record_loses_its_long_period_motion():
+    long = shaking(3, seconds=200, name="long")
+    periods = np.geomspace(0.05, 10, 1500)
+    np.savetxt("own.txt", np.c_[periods, response_spectrum(long.acceleration, 0.01, periods)])
+    path = write_record(long, "in")
+    run(f"match {path} --spectrum own.txt --spectrum-units m/s2 --periods 0.05 10")
+    assert read_records("matched/long.AT2")[0].acceleration == pytest.approx(long.acceleration)
+
+
+def test_a_recording_that_misses_is_set_aside_and_the_command_fails():
+    with pytest.raises(ValueError, match="2 of 2 records missed"):
+        run(f"match in {EC8} --max-matching-steps 1")
+    assert not list(Path("matched").rglob("*.AT2"))
+
+
+def test_bare_numbers_need_their_unit_and_step():
+    np.savetxt("bare.txt", 100 * shaking(2).acceleration)
+    with pytest.raises(ValueError, match="--dt"):
+        run(f"match in bare.txt {EC8}")
+    assert not Path("matched").exists()
+    run(f"match bare.txt {EC8} --units cm/s2 --dt 0.01")
+    assert read_records("matched/bare.AT2")[0].dt == 0.01
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"match in {EC8} --out in --overwrite", "holds the recordings themselves"),
+        (f"match in other {EC8}", "would be written as quake_h1"),
+        ("match other --spectrum asce7:sds=1,sd1=0.6,tl=8", "up_V is a vertical"),
+        (f"match nowhere {EC8}", "nowhere"),
+        ("check nowhere", "does not exist"),
+        ("check in", "Give --spectrum"),
+        (f"check other/up_V.AT2 {EC8}", "all vertical"),
+        (f"check in {EC8} --report in/quake_H1.AT2", "already exists"),
+    ],
+)
+def test_refusals_change_nothing(line, message):
+    write_record(shaking(7, name="quake_H1"), "other")
+    write_record(shaking(8, name="up_V", vertical=True), "other")
+    before = set(Path().rglob("*"))
+    with pytest.raises(ValueError, match=message):
+        run(line)
+    assert set(Path().rglob("*")) == before
+
+
+def test_check_believes_the_files_and_not_the_manifest():
+    run(f"match in {EC8} --format csv")
+    assert "1 in 2 files" in run("check matched")
+    assert "within its tolerances" in run(f"check matched/csv {EC8}")
+    Path("in/quake_H1.AT2").replace("matched/quake_H1.AT2")
+    with pytest.raises(ValueError, match=r"FAILS.*Spectral error"):
+        run("check matched")
+    Path("matched/quake_H1.AT2").unlink()
+    with pytest.raises(ValueError, match=r"FAILS.*Complete"):
+        run("check matched")
+
+
+def test_check_does_not_pass_over_a_damaged_record():
+    path = Path("in/quake_H2.AT2")
+    path.write_text("\n".join(path.read_text().splitlines()[:-50]))
+    with pytest.raises(ValueError, match=r"quake_H2.AT2"):
+        run(f"check in {EC8}")
+
+
+def test_a_failed_check_still_writes_its_report():
+    with pytest.raises(ValueError, match="Number of records"):
+        run(f"check in {EC8} --code ec8 --t1 0.5 --report check.html")
+    assert "not checked" in Path("check.html").read_text(encoding="utf-8")

@@ -1,0 +1,99 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gm_pipelines import Spectrum
+
+G = 9.80665
+EC8 = Spectrum.eurocode8(0.25, "C")
+
+# Each value is worked by hand from the code's formula, in g.
+BY_HAND = [
+    (EC8, {0: 0.2875, 0.1: 0.503125, 0.4: 0.71875, 1: 0.43125, 4: 0.05390625, 8: 0.0134766}),
+    (Spectrum.eurocode8(0.1, "d", type=2), {0: 0.18, 0.2: 0.45, 0.6: 0.225, 2.4: 0.028125}),
+    (Spectrum.eurocode8(0.2, "A", damping=0.02), {0: 0.2, 0.3: 0.5976143}),
+    (Spectrum.eurocode8(0.2, "A", damping=0.4), {0.3: 0.275}),
+    (EC8.vertical, {0: 0.225, 0.1: 0.675, 0.3: 0.3375, 2: 0.0253125}),
+    (Spectrum.eurocode8(0.2, "B", type=2, vertical=True), {0: 0.09, 0.1: 0.27}),
+    (Spectrum.eurocode8(0.3, "C", soil_factor=1, tb=0.32, tc=1.6), {0.16: 0.525, 2: 0.6}),
+    (Spectrum.eurocode8(2.4516625, "A", units="m/s2"), {0: 0.25}),
+    (Spectrum.asce7(1.0, 0.6, 8), {0: 0.4, 0.06: 0.7, 0.6: 1, 2: 0.3, 10: 0.048}),
+    (Spectrum.asce7(sms=1.5, sm1=0.9, tl=4), {0.3: 1.5, 1: 0.9, 6: 0.1}),
+    (Spectrum.rg160(1.0), {0.01: 1, 1 / 9: 2.61, 0.4: 3.13, 4: 0.4716, 8: 0.1179}),
+    (Spectrum.rg160(0.5).vertical, {1 / 33: 0.5, 1 / 3.5: 1.49, 4: 0.1576}),
+    (Spectrum.gb50011(0.16, 0.4), {0: 0.072, 0.2: 0.16, 0.8: 0.0857419, 6: 0.0247878}),
+    (Spectrum.gb50011(1.0, 0.4, damping=0.02), {0.2: 1.2678571, 0.8: 0.6466081}),
+    (Spectrum.nzs1170(0.4, "C", r=1.3), {0: 0.6916, 0.2: 1.5236, 0.5: 1.04, 2: 0.3432, 4: 0.1287}),
+    (Spectrum.nzs1170(0.1, "E"), {0.05: 0.206, 1: 0.3, 1.2: 0.2616587, 3: 0.1106667}),
+]
+
+
+@pytest.mark.parametrize(("spectrum", "values"), BY_HAND, ids=repr)
+def test_code_spectra_give_the_values_of_their_formulas(spectrum, values):
+    assert spectrum(list(values)) / G == pytest.approx(list(values.values()), rel=2e-5)
+
+
+def test_a_scenario_is_pygmm_s_spectrum_and_duration():
+    import pygmm
+
+    site = pygmm.Scenario(mag=7, dist_jb=20, dist_rup=20, v_s30=400, mechanism="RS")
+    model = pygmm.BooreStewartSeyhanAtkinson2014(site)
+    spectrum = Spectrum.scenario(7, 20, 400, mechanism="rs", epsilon=1)
+    assert spectrum(model.periods) / G == pytest.approx(model.spec_accels * np.exp(model.ln_stds))
+    assert spectrum.significant_duration == pygmm.AfshariStewart2016(site).duration["D_5t95"]
+
+
+def test_a_table_is_log_log_inside_and_follows_the_stated_rules_outside():
+    table = Spectrum([4, 1, 0.1], [25, 100, 200], "cm/s2")
+    assert table([0, 0.05, 2, 8]) == pytest.approx([2, 2, 0.5, 0.0625])
+    assert Spectrum([0, 0.1, 1], [1, 2, 1], "m/s2")(0.05) == pytest.approx(1.5)
+
+
+def test_multi_period_spectra_are_interpolated_linearly():
+    spectrum = Spectrum.asce7_multi_period(np.arange(22, 0, -1) / 10, "mce")
+    assert spectrum([2, 2.5, 3]) / G == pytest.approx([0.6, 0.55, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "level", "at_1s"), [("Design", "design", 1.11), ("MCEr", "mce", 1.66)]
+)
+def test_a_usgs_file_says_which_level_it_is(data, name, level, at_1s):
+    path = data / "files/spectra/usgs_asce7-22_la_D.json"
+    spectrum = Spectrum.read(path, select=f"multiPeriod{name}")
+    assert (spectrum.level, spectrum.linear) == (level, True)
+    assert spectrum(1) / G == pytest.approx(at_1s)
+
+
+@given(st.sampled_from([row[0] for row in BY_HAND]), st.floats(0.1, 10), st.floats(0, 30))
+def test_scaling_and_saving_keep_the_shape(spectrum, factor, period):
+    scaled = spectrum.scaled(factor)
+    saved = Spectrum.from_dict(json.loads(json.dumps(scaled.to_dict())))
+    assert saved(period) == scaled(period) == pickle.loads(pickle.dumps(scaled))(period)
+    assert scaled(period) == pytest.approx(factor * spectrum(period))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Spectrum([0.1, 1], [1, 0], "g"), "above zero, not 0 at 1 s"),
+        (lambda: Spectrum([0.1, 1], [1, np.nan], "g"), "finite"),
+        (lambda: Spectrum([-1, 1], [1, 1], "g"), "not negative"),
+        (lambda: Spectrum([1, 1, 2], [1, 2, 1], "g"), "two values at 1 s"),
+        (lambda: Spectrum([1], [1], "g"), "two periods"),
+        (lambda: Spectrum([1, 2], [1], "g"), "one Sa a period"),
+        (lambda: Spectrum([1, 2], [1, 1], "furlongs"), "Unknown unit"),
+        (lambda: Spectrum.eurocode8(2.45, "C"), "g or in m/s²"),
+        (lambda: Spectrum.eurocode8(0.2, "C", damping=5), "0.05 is 5%"),
+        (lambda: Spectrum.eurocode8(0.2, "C", tb=0.7), "must rise"),
+        (lambda: Spectrum.asce7(sds=1, sm1=0.6, tl=8), "sms, sm1 and tl"),
+        (lambda: Spectrum.scenario(9.2, 20, 400), "magnitude"),
+        (lambda: EC8(-1), "not negative"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
