@@ -29,10 +29,12 @@ def test_the_power_rows_predict_a_small_change():
     ground = noise(0)
     before = strong_phase_power(ground, 0.01)
     goal = StrongPhaseGoal(1.0, before * np.where(np.arange(len(before)) == 150, 2, 0.1))
-    gradients, least = goal.rows(ground, ground, 0.01)
-    assert least[1:] == pytest.approx([0.5])
+    gradients = np.empty((goal.row_count, len(ground)))
+    centres, plays = goal.rows(gradients, ground, ground, 0.01)
+    [row] = 1 + np.flatnonzero(centres[1:])
+    assert centres[row] - plays[row] == pytest.approx(0.5)
     # Scaling a record by 1 + e raises its power by 2e.
-    assert gradients[1] @ ground == pytest.approx(2 * 0.5, rel=0.02)
+    assert gradients[row] @ ground == pytest.approx(2 * 0.5, rel=0.02)
 
 
 @given(st.integers(0, 400), st.floats(0.2, 5), st.sampled_from([1, -1]))

@@ -17,6 +17,7 @@ _WINDOW = 0.2
 _NEIGHBOURS = 4
 # A floor gets a row before it is reached, or a step for another row would go through it.
 _NEAR = 1.2
+_NO_CEILING = 100.0
 _SHARES = (0.05, 0.75)
 
 
@@ -44,30 +45,38 @@ class StrongPhaseGoal:
             share = min(share, 1.03 * (strong_phase_power(acceleration, dt) / self.power).min())
         return 0.1 * max(0.0, 0.98 - share)
 
-    def rows(self, acceleration: Array, smoothed: Array, dt: float) -> tuple[Array, Array]:
-        """The gradient of each floor that is near, and the least by which it must rise.
+    @property
+    def row_count(self) -> int:
+        return 1 if self.power is None else 1 + len(POWER_FREQUENCIES) // _NEIGHBOURS
 
-        `smoothed` is the record through the correction's filter.
+    def rows(
+        self, gradients: Array, acceleration: Array, smoothed: Array, dt: float
+    ) -> tuple[Array, Array]:
+        """Fill `gradients`, and return the centre and half-width of each row's allowed change.
+
+        `smoothed` is the record through the correction's filter. A floor that is far below is
+        centred on no change.
         """
         strong, duration, size = _strong_phase(acceleration, dt, padding=4)
         late = np.arange(len(acceleration)) > strong.start + self.duration / dt
         weights = (late - (1 - _SHARES[1])) / (acceleration @ acceleration)
-        gradient, shortfall = 2 * weights * smoothed, -weights @ acceleration**2
+        gradients[0], gradients[1:] = 2 * weights * smoothed, 0
+        centres, plays = np.zeros(self.row_count), np.full(self.row_count, _NO_CEILING)
+        centres[0] = _NO_CEILING - weights @ acceleration**2
         if self.power is None:
-            return gradient[None], np.array([shortfall])
+            return centres, plays
 
         ratios = strong_phase_power(acceleration, dt) / self.power
         lowest = ratios.reshape(-1, _NEIGHBOURS).argmin(axis=1)
         lowest += np.arange(0, len(ratios), _NEIGHBOURS)
-        near = lowest[ratios[lowest] < _NEAR]
+        rows, near = 1 + np.flatnonzero(ratios[lowest] < _NEAR), lowest[ratios[lowest] < _NEAR]
         windows = np.abs(fft.rfftfreq(size, dt) / POWER_FREQUENCIES[near, None] - 1) <= _WINDOW
         scale = size * dt**2 / (np.pi * duration * self.power[near] * windows.sum(axis=1).clip(1))
         spectra = fft.rfft(smoothed[strong], size) * windows * scale[:, None]
-        gradients = np.zeros((len(near) + 1, len(acceleration)))
-        gradients[0] = gradient
-        gradients[1:, strong] = fft.irfft(spectra, size)[:, : strong.stop - strong.start]
+        gradients[rows, strong] = fft.irfft(spectra, size)[:, : strong.stop - strong.start]
         # Power is quadratic, so one step may at most double it.
-        return gradients, np.r_[shortfall, np.minimum(1 - ratios[near], ratios[near])]
+        centres[rows] = _NO_CEILING + np.minimum(1 - ratios[near], ratios[near])
+        return centres, plays
 
 
 def _strong_phase(acceleration: Array, dt: float, padding: int = 1) -> tuple[slice, float, int]:
