@@ -1,12 +1,12 @@
 """The `gm-pipelines` command. Each subcommand imports what it needs when it runs."""
 
+import gc
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+import warnings
 
 import typer
 
-COMMANDS = ("generate", "match", "measure", "check", "wavefield", "prepare", "evaluate", "publish")
+from gm_pipelines.cli import check, evaluate, generate, match, measure, prepare, publish, wavefield
 
 app = typer.Typer(
     help="Earthquake ground motion from diffusion models.",
@@ -15,15 +15,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-for name in COMMANDS:
-    if find_spec(f"{__name__}.{name}"):
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+for command in (
+    generate.generate,
+    match.match,
+    measure.measure,
+    check.check,
+    wavefield.wavefield,
+    prepare.prepare,
+    evaluate.evaluate,
+    publish.publish,
+):
+    app.command()(command)
 
 
 def main() -> None:
     """Run a subcommand; bad input ends it with the message alone."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # Importing torch makes millions of lasting objects. Searching them for garbage, as they are
+    # made and again at exit, would take longer than most commands do.
+    gc.set_threshold(200_000, 30, 30)
     try:
         app()
     except (ValueError, OSError) as error:
         sys.exit(str(error))
+    finally:
+        gc.freeze()

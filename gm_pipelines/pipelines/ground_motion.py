@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -191,7 +191,8 @@ class GroundMotionPipeline(BasePipeline):
             plan = planning.plan_design(unasked, duration, self.statistics)
             block = Block([plan] * _PROBE_RECORDS, range(_PROBE_RECORDS), adjust=True)
             block.fit(self._draw(block, sampler))
-            return float(np.median(measure_arias(np.array([*block.records.values()]), plan.dt)))
+            records = np.array([block.record(row) for row in range(_PROBE_RECORDS)])
+            return float(np.median(measure_arias(records, plan.dt)))
 
         if stated is None:
             return duration_for_arias(request.arias_intensity, duration, natural)
@@ -204,31 +205,25 @@ class GroundMotionPipeline(BasePipeline):
             map_in_threads(lambda work: work[0].fit(work[1]), drawn)
 
     def _draw(self, block: Block, sampler: Sampler | None) -> list[Array]:
-        """A sample (components, time) for each pending record, on its output's time axis."""
-        frames: dict[Any, Frame] = {}
+        """A sample (components, time) for each pending part, on its output's time axis."""
+        frame_of = cache(self.representation.frame)
+        samples = [np.empty((len(p.components), block.plans[p.row].samples)) for p in block.pending]
         by_shape = defaultdict(list)
-        for row in block.pending:
-            for component, conditions in enumerate(block.plans[row].conditions):
-                frame = frames.get(conditions) or self.representation.frame(conditions)
-                frames[conditions] = frame
-                noise = block.generators[row].standard_normal(frame.shape, np.float32)
-                by_shape[frame.shape].append((row, component, frame, noise))
+        for part, sample in zip(block.pending, samples, strict=True):
+            plan = block.plans[part.row]
+            for component, destination in zip(part.components, sample, strict=True):
+                frame = frame_of(plan.conditions[component])
+                noise = block.generators[part.row].standard_normal(frame.shape, np.float32)
+                by_shape[frame.shape].append((noise, frame, plan.dt, destination))
 
-        drawn = {
-            row: np.zeros((len(block.plans[row].conditions), block.plans[row].samples))
-            for row in block.pending
-        }
         for shape, items in by_shape.items():
             size = len(items) if self.device.type != "cpu" else max(1, _BATCH_COLUMNS // shape[-1])
             for batch in (items[first : first + size] for first in range(0, len(items), size)):
-                rows, components, own_frames, noise = zip(*batch, strict=True)
-                records = self._decode(np.array(noise), own_frames, sampler)
-                for row, component, record in zip(rows, components, records, strict=True):
-                    plan = block.plans[row]
-                    drawn[row][component] = finish(
-                        resample(record, DT, plan.dt), plan.dt, plan.samples
-                    )
-        return [drawn[row] for row in block.pending]
+                noises, frames, steps, destinations = zip(*batch, strict=True)
+                records = self._decode(np.array(noises), frames, sampler)
+                for record, dt, destination in zip(records, steps, destinations, strict=True):
+                    destination[:] = finish(resample(record, DT, dt), dt, len(destination))
+        return samples
 
     def _decode(
         self, noise: Array, frames: Sequence[Frame], sampler: Sampler | None
@@ -248,10 +243,10 @@ class GroundMotionPipeline(BasePipeline):
         plans, rows = block.plans, range(len(block.plans))
         first = plans[0].conditions[0]
         return GroundMotionOutput(
-            acceleration=stack_padded([block.records[row] for row in rows]),
+            acceleration=stack_padded([block.record(row) for row in rows]),
             dt=request.time_step,
             lengths=np.array([plan.samples for plan in plans]),
-            assessments=tuple(block.assessments[row] for row in rows),
+            assessments=tuple(block.assessments(row) for row in rows),
             row_spectra=tuple(plan.spectra for plan in plans),
             period_range=request.band,
             match=request.match,

@@ -1,42 +1,70 @@
-"""A block of records that are drawn together, matched in turn, and drawn again if they miss."""
+"""A block of records that are drawn together, matched in turn, and drawn again where they miss."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.pipelines.ground_motion_plan import Plan
 from gm_pipelines.targets.assessment import Assessment
-from gm_pipelines.targets.fit import fit_record
 
-MOST_DRAWS = 4
+MOST_DRAWS = 5
 # Each record of a suite is kept uncorrelated with the others of its block, so a block is one
 # thread's work. It is as large as a design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
+_VERTICAL = 2
+
+
+class Part(NamedTuple):
+    """The components of one row that one of its targets covers."""
+
+    row: int
+    target: int
+    components: tuple[int, ...]
 
 
 class Block:
     def __init__(self, plans: Sequence[Plan], seeds: Sequence[int], adjust: bool) -> None:
         self.plans, self.adjust = plans, adjust
         self.generators = [np.random.default_rng(seed) for seed in seeds]
-        self.records: dict[int, Array] = {}
-        self.assessments: dict[int, tuple[Assessment, ...]] = {}
-        self.pending = list(range(len(plans)))
+        self.parts = [
+            Part(row, index, components)
+            for row, plan in enumerate(plans)
+            for index, components in enumerate(plan.components_of_targets)
+        ]
+        self.pending = self.parts
+        self._kept: dict[Part, tuple[Array, Assessment]] = {}
 
     def fit(self, samples: Sequence[Array]) -> None:
-        """Match a new sample for each pending record, and keep it unless the last was better."""
-        for index, sample in zip(self.pending, samples, strict=True):
-            targets = self.plans[index].targets
-            suite = (
-                [] if targets[0].recorded else [r for i, r in self.records.items() if i != index]
-            )
-            record, assessments = fit_record(targets, sample, suite, self.adjust)
-            if index not in self.records or _badness(assessments) < _badness(
-                self.assessments[index]
-            ):
-                self.records[index], self.assessments[index] = record, assessments
-        self.pending = [i for i in self.pending if self.adjust and _badness(self.assessments[i])[0]]
+        """Match a new sample for each pending part, and keep it unless the last was better."""
+        for part, ground in zip(self.pending, samples, strict=True):
+            target = self.plans[part.row].targets[part.target]
+            partners, suite = self._others(part)
+            if self.adjust:
+                ground = target.match(ground, partners, () if target.recorded else suite)
+            assessment = target.assess(ground, partners)
+            if part not in self._kept or _badness(assessment) < _badness(self._kept[part][1]):
+                self._kept[part] = ground, assessment
+        self.pending = [p for p in self.pending if self.adjust and self._kept[p][1].misses]
+
+    def record(self, row: int) -> Array:
+        return np.concatenate([self._kept[part][0] for part in self.parts if part.row == row])
+
+    def assessments(self, row: int) -> tuple[Assessment, ...]:
+        return tuple(self._kept[part][1] for part in self.parts if part.row == row)
+
+    def _others(self, part: Part) -> tuple[list[Array], list[Array]]:
+        """The other components of its record, and the like components of the other records."""
+        partners: list[Array] = []
+        suite: list[Array] = []
+        for other, (ground, _) in self._kept.items():
+            if other.row == part.row:
+                partners.extend(() if other == part else ground)
+            elif (_VERTICAL in other.components) == (_VERTICAL in part.components):
+                suite.extend(ground)
+        return partners, suite
 
 
-def _badness(assessments: Sequence[Assessment]) -> tuple[int, float]:
-    return sum(len(a.misses) for a in assessments), max(a.worst_error for a in assessments)
+def _badness(assessment: Assessment) -> tuple[int, float]:
+    return len(assessment.misses), assessment.worst_error

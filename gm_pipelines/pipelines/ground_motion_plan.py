@@ -36,6 +36,11 @@ class Plan:
         return self.targets[0].dt
 
     @property
+    def components_of_targets(self) -> list[tuple[int, ...]]:
+        components = iter(range(len(self.conditions)))
+        return [tuple(next(components) for _ in target.energies) for target in self.targets]
+
+    @property
     def spectra(self) -> tuple[Spectrum, ...]:
         return tuple(target.spectrum for target in self.targets for _ in target.energies)
 
@@ -73,8 +78,14 @@ def plan_design(request: MotionRequest, duration: float, statistics: RecordingSt
         request.centroid,
         request.arias_intensity,
         (husid.times, husid.shares) if detailed else None,
+        strong_phase=request.strong_phase,
     )
-    energies = (horizontal, horizontal, replace(horizontal, arias_intensity=None))
+    floors = request.strong_phase and replace(request.strong_phase, power=None)
+    energies = (
+        horizontal,
+        horizontal,
+        replace(horizontal, arias_intensity=None, strong_phase=floors),
+    )
     paired = request.match == "rotd100"
 
     conditions = []

@@ -1,4 +1,4 @@
-"""Matching the components of one record to their targets, and judging the result."""
+"""A target for one or two components: matching a seed to it, and judging the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.matching.energy_rows import PARTNER_CORRELATION
 from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
-from gm_pipelines.physics.matching.solver import PARTNER_CORRELATION, Effort, match
+from gm_pipelines.physics.matching.solver import Effort, match
 from gm_pipelines.targets.assessment import Assessment, assess
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -46,19 +47,3 @@ class Target:
     def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
         goals = self.energies
         return assess(ground, self.dt, self.spectrum, self.band, goals, partners, self.recorded)
-
-
-def fit_record(
-    targets: Sequence[Target], seed: Array, suite: Sequence[Array], adjust: bool
-) -> tuple[Array, tuple[Assessment, ...]]:
-    """The components of `seed`, target by target. `suite` holds the records made before it."""
-    done: list[Array] = []
-    assessments = []
-    for target in targets:
-        ground = seed[len(done) : len(done) + len(target.energies)]
-        if adjust:
-            directions = slice(2, 3) if len(done) == 2 else slice(0, 2)
-            ground = target.match(ground, done, [c for record in suite for c in record[directions]])
-        assessments.append(target.assess(ground, done))
-        done.extend(ground)
-    return np.array(done), tuple(assessments)

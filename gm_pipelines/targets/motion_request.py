@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gm_pipelines import limits
+from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.record import Record
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.spectrum import Spectrum
@@ -59,6 +60,8 @@ class MotionRequest:
     match: bool | str = True
     min_length: float | None = None
     max_matching_steps: int | None = None
+    #: Floors that SRP 3.7.1 sets. That on power holds for the horizontals alone.
+    strong_phase: StrongPhaseGoal | None = None
 
     def __post_init__(self) -> None:
         limits.count("The number of records", self.num_records, limits.MAX_RECORDS)

@@ -5,114 +5,157 @@ import numpy as np
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import husid_curve, tail_window
 from gm_pipelines.physics.matching.goals import EnergyGoal
-from gm_pipelines.physics.matching.projection import UNBOUNDED
+from gm_pipelines.physics.matching.projection import HIGH, LOW, SOFTNESS, new_rows
+from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 
-_FIRM = 1e-3
-P = dict(bs=0.3, bz=0.1)
+PARTNER_CORRELATION = 0.03
+P = dict(bs=0.3, bz=0.1, firm=1e-3)
 # A quadratic is near its tangent only for changes of this share.
 _LARGEST_CHANGE = 0.3
-
-
-def _integral_weights(weights: Array) -> Array:
-    """Weights on a signal that equal `weights` on its running trapezoid integral, for dt = 1."""
-    return np.cumsum(weights[::-1])[::-1] - weights / 2
+# A correction that followed the steps at T5 and T95 would leave steps in the envelope. It follows
+# ramps of these widths, as shares of the duration.
+_RAMPS = (0.08, 0.3)
+_FLOOR_SOFTNESS = 0.05
+_MOST_WINDOWS = 12
 
 
 class EnergyRows:
-    """Each exact condition is `linear · a = 0` or `quadratic · a² = total`."""
+    """Each exact condition is `linear · a = 0` or `quadratic · a² = total`.
+
+    Displacement averages zero over windows of twice the `longest_period`, so it cannot bow.
+    """
 
     def __init__(
-        self, acceleration: Array, dt: float, goal: EnergyGoal, onset: float, freedom: Array
+        self,
+        acceleration: Array,
+        dt: float,
+        goal: EnergyGoal,
+        onset: float,
+        freedom: Array,
+        longest_period: float,
     ) -> None:
-        self.goal, self.freedom = goal, freedom
-        samples = len(acceleration)
+        self.goal, self.freedom, self.dt = goal, freedom, dt
+        samples, duration = len(acceleration), goal.significant_duration
         times = np.arange(samples) * dt
 
-        last, tail = np.zeros((2, samples))
-        last[-1] = tail[tail_window(husid_curve(acceleration), dt)] = 1
-        velocity = _integral_weights(last)
-        drift = [velocity, _integral_weights(velocity), _integral_weights(_integral_weights(tail))]
-        # These three are nearly parallel, which would stall the projections.
+        drift = _drift_weights(acceleration, dt, longest_period)
+        # These are nearly parallel, which would stall the projections.
         triangle = np.linalg.qr((np.sqrt(freedom) * drift).T, mode="r")
-        self.linear = np.linalg.solve(triangle.T, drift)
+        self.linear = np.linalg.inv(triangle.T) @ drift
 
-        marks = {0.05: onset, 0.95: onset + goal.significant_duration}
-        quadratic = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
-        if goal.centroid is not None:
-            quadratic.append((times - goal.centroid) / goal.significant_duration)
-        self.totals = np.zeros(len(quadratic))
-        self.energy = None
-        if goal.arias_intensity is not None:
-            self.energy = goal.arias_intensity * 2 * GRAVITY / np.pi / dt
-            quadratic.append(np.ones(samples))
-            self.totals = np.r_[self.totals, self.energy]
-        self.quadratic = np.array(quadratic)
+        marks = {0.05: onset, 0.95: onset + duration}
+        steps = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
+        ramps = [
+            fade((t - times) / (width * duration) + 0.5) - share
+            for (share, t), width in zip(marks.items(), _RAMPS, strict=True)
+        ]
+        smooth = [] if goal.centroid is None else [(times - goal.centroid) / duration]
+        self.totals = np.zeros(2 + len(smooth))
+        self.energy = goal.arias_intensity and goal.arias_intensity * 2 * GRAVITY / np.pi / dt
+        if self.energy:
+            smooth.append(np.ones(samples))
+            self.totals = np.append(self.totals, self.energy)
+        self.quadratic, self.rounded = np.array(steps + smooth), np.array(ramps + smooth)
 
+        others = goal.others.reshape(-1, samples)
+        self.others = others / np.linalg.norm(others, axis=1, keepdims=True)
+        # After the constant rows: the quadratics' gradients, the partner, and the record itself.
+        fixed = len(self.linear) + len(others)
+        self.floors = slice(
+            fixed, fixed + (goal.strong_phase.row_count if goal.strong_phase else 0)
+        )
+        varying = np.zeros((self.floors.stop - fixed + len(self.quadratic) + 2, samples))
+        self.values = np.concatenate([self.linear, self.others, varying], dtype=np.float32)
+        starts = np.zeros(len(self.values) - 1)
+        self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, P["firm"])
         if goal.husid:
             edges, unique = np.unique(np.round(goal.husid[0] / dt).astype(int), return_index=True)
             self.edges, self.shares = np.minimum(edges, samples), np.diff(goal.husid[1][unique])
-        self.others = goal.others / np.linalg.norm(goal.others, axis=1, keepdims=True)
+            first, lengths = self.edges[:-1], np.diff(self.edges)
+            bins = new_rows(len(starts) * samples + first, first, lengths, P["bs"])
+            self._rows = np.concatenate([self._rows, bins])
+        self._rows[len(self.linear) : len(self.linear) + len(others), SOFTNESS] *= 10
+        self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
 
     def misfit(self, acceleration: Array) -> float:
         """The largest miss of a quadratic condition, as a share of the energy."""
         power = acceleration**2
-        return float(np.abs(self.quadratic @ power - self.totals).max() / power.sum())
+        floors = self.goal.strong_phase
+        under = floors.misfit(acceleration, self.dt) if floors else 0.0
+        return float(np.abs(self.quadratic @ power - self.totals).max() / power.sum()) + under
 
-    def exact(self, acceleration: Array, smoothed: Array) -> tuple[Array, Array]:
-        """The gradients of the exact conditions, and by how much each must change."""
-        power = acceleration**2
-        limit = _LARGEST_CHANGE * (np.abs(self.quadratic) @ power)
-        wanted = np.clip(self.totals - self.quadratic @ power, -limit, limit)
-        gradients = np.concatenate([self.linear, 2 * self.quadratic * smoothed])
-        return gradients, np.concatenate([-self.linear @ acceleration, wanted])
+    def rows(self, acceleration: Array, smoothed: Array, partner: Array | None) -> Array:
+        """Bring `values` up to date, and return the rows that point into it.
+
+        `smoothed` is the record through the correction's filter. `partner` is a component that
+        is being matched at the same time.
+        """
+        size, varying = np.linalg.norm(acceleration), self.values[-len(self.quadratic) - 2 :]
+        varying[:-2], varying[-1] = 2 * self.rounded * smoothed, 2 * smoothed
+        if partner is not None:
+            varying[-2] = partner / np.linalg.norm(partner)
+        centres = [
+            -self.linear @ acceleration,
+            -self.others @ acceleration,
+            self._wanted(acceleration),
+            [-varying[-2] @ acceleration],
+        ]
+        plays = [
+            np.zeros(len(self.linear)),
+            self.goal.correlation_limits * size,
+            np.zeros(len(self.quadratic)),
+            [PARTNER_CORRELATION * size],
+        ]
+        if floors := self.goal.strong_phase:
+            centre, play = floors.rows(self.values[self.floors], acceleration, smoothed, self.dt)
+            centres.insert(2, centre)
+            plays.insert(2, play)
+        if self.goal.husid:
+            held = np.diff(np.concatenate([[0], np.cumsum(acceleration**2)])[self.edges])
+            wanted = self.shares * (self.energy or size**2)
+            plays.append(play := P["bz"] * wanted + 1e-5 * size**2)
+            limit = play + _LARGEST_CHANGE * held
+            centres.append(np.clip(wanted - held, -limit, limit))
+        centre, play = np.concatenate(centres), np.concatenate(plays)
+        self._rows[:, LOW], self._rows[:, HIGH] = centre - play, centre + play
+        # A correlation that is well within its limit needs no row.
+        needed = np.abs(centre) >= 0.6 * play
+        needed[len(self.values) - 1 :] = True
+        return self._rows[needed]
 
     def settle(self, acceleration: Array) -> Array:
         """Meet the exact conditions to rounding. The loop has left them all but met."""
         for _ in range(3):
-            gradients, wanted = self.exact(acceleration, acceleration)
-            scale = np.sqrt(gradients**2 @ self.freedom)
-            gradients, wanted = gradients / scale[:, None], wanted / scale
-            moves = gradients * self.freedom
-            normal = moves @ gradients.T + 1e-9 * np.eye(len(moves))
-            acceleration = acceleration + np.linalg.solve(normal, wanted) @ moves
+            directions = np.concatenate([self.linear, 2 * self.rounded * acceleration])
+            scale = np.sqrt(directions**2 @ self.freedom)[:, None]
+            moves = directions * self.freedom / scale
+            gradients = np.concatenate([self.linear, 2 * self.quadratic * acceleration])
+            wanted = np.concatenate([-self.linear @ acceleration, self._wanted(acceleration)])
+            effects = gradients @ moves.T / scale + 1e-9 * np.eye(len(moves))
+            acceleration = acceleration + np.linalg.solve(effects, wanted / scale[:, 0]) @ moves
         return acceleration
 
-    def rows(
-        self, acceleration: Array, smoothed: Array, partner: tuple[Array, float] | None
-    ) -> tuple[Array, Array]:
-        """Values, and rows for `project` that point into them and act on the first component.
+    def _wanted(self, acceleration: Array) -> Array:
+        power = acceleration**2
+        limit = _LARGEST_CHANGE * (np.abs(self.quadratic) @ power)
+        return np.clip(self.totals - self.quadratic @ power, -limit, limit)
 
-        `smoothed` is the record through the correction's filter. `partner` is a component that
-        changes too, and the limit of its correlation with this one.
-        """
-        samples, size = len(acceleration), np.linalg.norm(acceleration)
-        gradients, wanted = self.exact(acceleration, smoothed)
-        others, limits = self.others, self.goal.correlation_limits * size
-        if partner:
-            others = np.array([*others, partner[0] / np.linalg.norm(partner[0])])
-            limits = np.r_[limits, partner[1] * size]
-        overlap = others @ acceleration if len(others) else np.empty(0)
-        close = np.flatnonzero(np.abs(overlap) > 0.7 * limits)
-        values = np.array([*gradients, *others[close], 2 * smoothed], dtype=np.float32)
 
-        rows = np.zeros((len(values) - 1, 8))
-        rows[:] = 0, 0, samples, 1, 0, 0, 0, _FIRM
-        rows[:, 0] = np.arange(len(rows)) * samples
-        rows[:, 5] = np.concatenate([wanted, (-limits - overlap)[close]])
-        rows[:, 6] = np.concatenate([wanted, (limits - overlap)[close]])
-        if self.goal.husid:
-            rows = np.concatenate([rows, self._bin_rows(acceleration, len(rows) * samples)])
-        return values.ravel(), rows
+def _drift_weights(acceleration: Array, dt: float, longest_period: float) -> Array:
+    """Weights on the samples that give the end velocity and displacement, and mean displacements."""
+    samples, tail = len(acceleration), tail_window(husid_curve(acceleration), dt)
+    index, hop = np.arange(samples), max(longest_period / dt, samples / _MOST_WINDOWS)
+    # The tail has a window of its own, so one that would straddle its start is left out.
+    centres = [c for c in np.arange(0, samples - hop, hop) if not -hop / 2 < c - tail.start < hop]
+    windows = np.zeros((len(centres) + 2, samples))
+    windows[0, -1] = windows[1, tail] = 1
+    for window, centre in zip(windows[2:], centres, strict=True):
+        window[:] = fade(1 - np.abs(index - centre) / hop)
+    velocity = _integral_weights(windows)
+    return np.concatenate([velocity[:1], _integral_weights(velocity)])
 
-    def _bin_rows(self, acceleration: Array, offset: int) -> Array:
-        power = np.concatenate([[0], np.cumsum(acceleration**2)])
-        held, wanted = np.diff(power[self.edges]), self.shares * (self.energy or power[-1])
-        rows = np.zeros((len(held), 8))
-        rows[:] = 0, 0, 0, 1, 0, -UNBOUNDED, UNBOUNDED, P["bs"]
-        rows[:, 0], rows[:, 1] = offset + self.edges[:-1], self.edges[:-1]
-        rows[:, 2] = np.diff(self.edges)
-        limit, play = _LARGEST_CHANGE * held, P["bz"] * wanted + 1e-5 * power[-1]
-        rows[:, 5] = np.minimum(wanted - play - held, limit)
-        rows[:, 6] = np.maximum(wanted + play - held, -limit)
-        return rows
+
+def _integral_weights(weights: Array) -> Array:
+    """Weights on a signal that equal `weights` on its running trapezoid integral, for dt = 1."""
+    return np.cumsum(weights[:, ::-1], axis=1)[:, ::-1] - weights / 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 
 _LOOSE_PERIODS_PER_DECADE = 32
 _LOOSE_RANGE = (0.01, 10.0)
@@ -56,6 +57,16 @@ class SpectralGoal:
         lower = np.where(periods > longest * 1.01, 0, target * (1 - tolerance))
         return cls(periods, target, lower, target * (1 + tolerance), in_band, damping)
 
+    @property
+    def longest_period(self) -> float:
+        """The longest period at which the record must move, and not only stay under a cap."""
+        return float(self.periods[self.lower > 0][-1])
+
+    def subset(self, index: Array) -> "SpectralGoal":
+        arrays = self.periods, self.target, self.lower, self.upper, self.in_band
+        periods, target, lower, upper, in_band = (values[index] for values in arrays)
+        return SpectralGoal(periods, target, lower, upper, in_band, self.damping)
+
     def errors(self, sa: Array) -> Array:
         """How far each Sa lies beyond its bounds, over the target."""
         return (sa - np.clip(sa, self.lower, self.upper)) / self.target
@@ -74,5 +85,6 @@ class EnergyGoal:
     centroid: float | None = None
     arias_intensity: float | None = None
     husid: tuple[Array, Array] | None = None
+    strong_phase: StrongPhaseGoal | None = None
     others: Array = field(default_factory=lambda: np.empty((0, 1)))
     correlation_limits: Array = field(default_factory=lambda: np.empty(0))

@@ -50,29 +50,33 @@ def influence_table(
     return values, layout
 
 
+def new_rows(offsets: Array, starts: Array, lengths: Array | int, softness: float) -> Array:
+    rows = np.zeros((len(offsets), 8))
+    rows[:, OFFSET], rows[:, START], rows[:, LENGTH] = offsets, starts, lengths
+    rows[:, SOFTNESS] = softness
+    return rows
+
+
 @kernel
 def peak_rows(
-    peaks: Array,
-    lower: Array,
-    upper: Array,
-    softness: Array,
-    layout: Array,
-    lead: int,
-    dt: float,
-    samples: int,
-    near: float,
+    peaks: Array, bounds: Array, layout: Array, lead: int, dt: float, samples: int
 ) -> Array:
     """Rows that move each largest peak into its bounds, and keep its rivals under the upper one.
 
+    For each oscillator, `bounds` gives the lower and upper bound, the size from which a peak is a
+    rival, the softness, and the lift. Where Sa dips, between the periods that two peaks govern,
+    a lift raises the rivals with the largest peak, since one of them is often easier to raise.
     `lead` is the number of samples by which the table's pulse precedes its centre.
     """
     rows = np.empty((peaks.shape[0] * peaks.shape[1], 8))
     count = 0
     for k in range(len(peaks)):
         offset, length, phases = layout[k]
+        lower, upper, rival, softness, lift = bounds[k]
+        dip = lower - peaks[k, 0, 0]
         for rank in range(peaks.shape[1]):
             size, time, first, second = peaks[k, rank]
-            if size == 0 or (rank > 0 and size < near * upper[k]):
+            if size == 0 or (rank > 0 and size < rival):
                 break
             sample, phase = divmod(round(time / dt * phases), phases)
             start = sample + lead + 1 - length
@@ -80,11 +84,22 @@ def peak_rows(
             row = rows[count]
             row[OFFSET], row[START] = offset + phase * length + skipped, start + skipped
             row[LENGTH] = min(length, samples - start) - skipped
-            row[FIRST], row[SECOND], row[SOFTNESS] = first, second, softness[k]
-            row[LOW] = lower[k] - size if rank == 0 else -UNBOUNDED
-            row[HIGH] = upper[k] - size
+            row[FIRST], row[SECOND], row[SOFTNESS] = first, second, softness
+            row[HIGH] = upper - size
+            row[LOW] = dip if rank == 0 else lift * dip if lift * dip > 0 else -UNBOUNDED
             count += row[LENGTH] > 0
     return rows[:count]
+
+
+@kernel
+def convolve(signal: Array, pulse: Array) -> Array:
+    """`numpy.convolve` in its "same" mode, several times faster for a short, odd pulse."""
+    result, half = np.zeros_like(signal), len(pulse) // 2
+    for tap, weight in enumerate(pulse):
+        source, target = signal[max(half - tap, 0) :], result[max(tap - half, 0) :]
+        for n in range(min(len(source), len(target))):
+            target[n] += weight * source[n]
+    return result
 
 
 @kernel
@@ -110,9 +125,11 @@ def _add(correction: Array, amount: np.float32, values: Array, freedom: Array) -
 
 
 @kernel
-def project(pool: Array, rows: Array, freedom: Array, guess: Array, sweeps: int) -> Array:
-    """The correction (components, samples) of least Σ correction² / `freedom`."""
-    correction, components = guess.copy(), len(guess)
+def project(
+    pool: Array, rows: Array, freedom: Array, correction: Array, sweeps: int, relax: float
+) -> Array:
+    """Change `correction` (components, samples) by the least Σ change² / `freedom`."""
+    components = len(correction)
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
     # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
     order = np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)
@@ -131,9 +148,9 @@ def project(pool: Array, rows: Array, freedom: Array, guess: Array, sweeps: int)
             if norms[i] == 0:
                 norms[i] = _weighted_norm(values, freedom[start:]) + 1e-30
             change = shortfall / (norms[i] * (1 + row[SOFTNESS])) - multipliers[i]
+            change *= relax
             multipliers[i] += change
             for c in range(components):
                 if row[FIRST + c] != 0:
                     amount = np.float32(change * row[FIRST + c])
                     _add(correction[c, start:], amount, values, freedom[start:])
-    return correction

@@ -20,7 +20,10 @@ P = dict(hs=1.0)
 
 def shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: float) -> Array:
     """Filter the components by the ratio of the target to their spectrum."""
-    few = np.flatnonzero(~goal.in_band | (np.arange(len(goal.periods)) % 2 == 0))
+    stride = max(
+        1, int(smoothing / 2 / np.log(goal.periods[1:] / goal.periods[:-1])[goal.in_band[1:]].min())
+    )
+    few = np.flatnonzero(~goal.in_band | (np.arange(len(goal.periods)) % stride == 0))
     periods, target = goal.periods[few], goal.target[few]
     sa = peak_spectrum(ground, dt, periods, goal.damping)
     scale = np.exp(np.median(np.log(target / sa)[goal.in_band[few]]))

@@ -20,11 +20,10 @@ from gm_pipelines.physics.matching.shaping import shape_energy, shape_spectrum
 from gm_pipelines.physics.oscillator import largest_peaks
 from gm_pipelines.physics.processing import local_power, taper_ends
 
-PARTNER_CORRELATION = 0.03
 _PULSE_SECONDS = 0.1
 P = dict(
     rivals=4,
-    near=0.96,
+    near=0.9,
     sweeps=8,
     mu0=0.3,
     mu1=0.01,
@@ -33,12 +32,14 @@ P = dict(
     irls=0.01,
     floor=0.01,
     ep=0.5,
-    beta=0.0,
-    ramp=5,
-    eta=0.0,
-    leak=0.9,
-    over=1.0,
     es=1.5,
+    beta=0.85,
+    ramp=5,
+    relax=0.7,
+    lift=1.0,
+    gain=0.0,
+    gain2=0.02,
+    stride=3,
 )
 
 
@@ -51,11 +52,12 @@ class Effort:
     """
 
     smoothings: tuple[float, ...] = (0.15, 0.06, 0.03)
-    enough: tuple[float, float] = (0.002, 0.015)
-    steps: int = 30
+    coarse_steps: int = 16
+    lift: float = 1.0
+    steps: int = 28
     tolerable: float = 0.03
     most_steps: int = 90
-    periods_per_decade: float = 130
+    periods_per_decade: float = 220
 
     def limited_to(self, steps: int | None) -> "Effort":
         return self if steps is None else replace(self, most_steps=steps)
@@ -63,7 +65,7 @@ class Effort:
 
 DESIGN = Effort()
 RECORDED = Effort(
-    enough=(0.005, 0.04), steps=12, tolerable=0.15, most_steps=40, periods_per_decade=60
+    coarse_steps=0, lift=0.0, steps=12, tolerable=0.15, most_steps=40, periods_per_decade=60
 )
 GENTLE = Effort(smoothings=(0.3, 0.2))
 
@@ -73,80 +75,98 @@ def match(
 ) -> Array:
     """Adjust `seed` (components, samples). The spectrum of two components is their RotD100."""
     ground, onsets = shape(seed, dt, spectral, energies, effort.smoothings)
-    freedom, pulse = _freedom(ground, dt), _pulse(ground, dt)
-    conditions = [
-        EnergyRows(component, dt, goal, onset, freedom)
-        for component, goal, onset in zip(ground, energies, onsets, strict=True)
-    ]
-    samples, freedom = ground.shape[1], freedom.astype(np.float32)
-    table, layout = projection.influence_table(
-        pulse, dt, spectral.periods, spectral.damping, samples
-    )
-    pool = table
-    looseness = np.where(spectral.in_band, 1.0, P["loose"])
-
-    correction, bias = np.zeros(ground.shape, np.float32), np.zeros(len(looseness))
-    best, best_cost, best_worst = ground, np.inf, np.inf
+    corrector = _Corrector(ground, dt, spectral, energies, onsets)
+    count, best, best_cost, best_worst = len(spectral.periods), ground, np.inf, np.inf
     for step in range(effort.most_steps + 1):
+        # Early steps only need to find the way, so each takes a share of the oscillators.
+        stride = P["stride"] if step < min(effort.coarse_steps, effort.most_steps) else 1
+        active = np.flatnonzero(~spectral.in_band | (np.arange(count) % stride == step % stride))
+        goal = spectral.subset(active)
         peaks = largest_peaks(
-            ground, dt, spectral.periods, spectral.damping, P["rivals"], P["near"] * spectral.upper
+            ground, dt, goal.periods, goal.damping, P["rivals"], P["near"] * goal.upper
         )
-        errors = np.abs(spectral.errors(peaks[:, 0, 0]))
-        mean, worst = errors[spectral.in_band].mean(), (errors / looseness).max()
-        misfit = max(rows.misfit(a) for rows, a in zip(conditions, ground, strict=True))
-        cost = mean + 0.15 * worst + misfit
-        if cost < best_cost:
-            best, best_cost, best_worst = ground, cost, worst
-        if mean < effort.enough[0] and worst < effort.enough[1] and misfit < 1e-3:
-            break
-        if step == effort.most_steps or (step >= effort.steps and best_worst < effort.tolerable):
-            break
+        errors = np.abs(goal.errors(peaks[:, 0, 0]))
+        looseness = np.where(goal.in_band, 1.0, P["loose"])
+        mean, worst = errors[goal.in_band].mean(), (errors / looseness).max()
+        if stride == 1:
+            cost = mean + 0.15 * worst + corrector.misfit(ground)
+            if cost < best_cost:
+                best, best_cost, best_worst = ground, cost, worst
+            if step == effort.most_steps or (
+                step >= effort.steps and best_worst < effort.tolerable
+            ):
+                break
 
         # Stiffer rows as the record nears its goal, and stiffest where it is furthest from it.
         softness = max(P["mu0"] * P["decay"] ** step, P["mu1"]) * looseness
         softness /= 1 + np.minimum(errors / max(P["irls"], 2 * mean), 3) ** 2
-        if step > 3:
-            bias = (
-                P["leak"] * bias
-                - P["eta"]
-                * np.clip(spectral.errors(peaks[:, 0, 0]), -0.03, 0.03)
-                * spectral.in_band
-            )
-        rows = [
-            projection.peak_rows(
-                peaks,
-                spectral.lower * (1 + bias),
-                spectral.upper * (1 + bias),
-                softness,
-                layout,
-                len(pulse) // 2,
-                dt,
-                samples,
-                P["near"],
-            )
-        ]
-        used = len(table)
-        for index, (energy, component) in enumerate(zip(conditions, ground, strict=True)):
-            partner = (ground[0], PARTNER_CORRELATION) if index else None
-            values, own = energy.rows(component, _filter(component, pulse), partner)
-            if len(pool) < used + len(values):
-                pool = np.resize(pool, used + 4 * len(values))
-            pool[used : used + len(values)] = values
-            own[:, projection.OFFSET] += used
-            own[:, projection.FIRST], own[:, projection.SECOND] = 1 - index, index
-            rows.append(own)
-            used += len(values)
-        correction = projection.project(
-            pool,
-            np.concatenate(rows),
-            freedom,
-            np.float32(P["beta"] * min(1, step / P["ramp"])) * correction,
-            P["sweeps"],
-        )
-        ground = ground + P["over"] * np.array([_filter(c, pulse) for c in correction])
-        ground[:, 0] = ground[:, -1] = 0
+        lifted = errors > (P["gain"] if stride > 1 else P["gain2"])
+        lift = P["lift"] * effort.lift * lifted
+        rows = corrector.peak_rows(peaks, goal, active, softness, lift)
+        ground = corrector.step(ground, rows, P["beta"] * min(1, step / P["ramp"]))
     P["steps"] = step
-    return np.array([rows.settle(a) for rows, a in zip(conditions, best, strict=True)])
+    return corrector.settle(best)
+
+
+class _Corrector:
+    """The rows of one record, and the last correction, which gives the next its momentum."""
+
+    def __init__(
+        self,
+        ground: Array,
+        dt: float,
+        spectral: SpectralGoal,
+        energies: Sequence[EnergyGoal],
+        onsets: Sequence[float],
+    ) -> None:
+        self.dt, self.samples = dt, ground.shape[1]
+        freedom, self.pulse = _freedom(ground, dt), _pulse(ground, dt)
+        self.freedom = freedom.astype(np.float32)
+        self.correction = np.zeros(ground.shape, np.float32)
+        self.energies = [
+            EnergyRows(component, dt, goal, onset, freedom, spectral.longest_period)
+            for component, goal, onset in zip(ground, energies, onsets, strict=True)
+        ]
+        table, self.layout = projection.influence_table(
+            self.pulse, dt, spectral.periods, spectral.damping, self.samples
+        )
+        parts = [table, *(energy.values.ravel() for energy in self.energies)]
+        self.pool, self.offsets = np.concatenate(parts), np.cumsum([len(part) for part in parts])
+        for energy, values in zip(
+            self.energies, np.split(self.pool, self.offsets)[1:], strict=False
+        ):
+            energy.values = values.reshape(energy.values.shape)
+
+    def peak_rows(
+        self, peaks: Array, goal: SpectralGoal, active: Array, softness: Array, lift: Array
+    ) -> Array:
+        bounds = np.stack([goal.lower, goal.upper, P["near"] * goal.upper, softness, lift], axis=1)
+        lead = len(self.pulse) // 2
+        return projection.peak_rows(peaks, bounds, self.layout[active], lead, self.dt, self.samples)
+
+    def step(self, ground: Array, peak_rows: Array, momentum: float) -> Array:
+        rows = [peak_rows]
+        for index, (energy, component) in enumerate(zip(self.energies, ground, strict=True)):
+            own = energy.rows(component, self._filter(component), ground[0] if index else None)
+            own[:, projection.OFFSET] += self.offsets[index]
+            own[:, projection.FIRST + index] = 1
+            rows.append(own)
+        self.correction *= momentum
+        projection.project(
+            self.pool, np.concatenate(rows), self.freedom, self.correction, P["sweeps"], P["relax"]
+        )
+        ground = ground + [self._filter(correction) for correction in self.correction]
+        ground[:, 0] = ground[:, -1] = 0
+        return ground
+
+    def misfit(self, ground: Array) -> float:
+        return max(map(EnergyRows.misfit, self.energies, ground))
+
+    def settle(self, ground: Array) -> Array:
+        return np.array(list(map(EnergyRows.settle, self.energies, ground)))
+
+    def _filter(self, signal: Array) -> Array:
+        return projection.convolve(signal.astype(np.float32), self.pulse.astype(np.float32))
 
 
 def shape(
@@ -171,10 +191,6 @@ def _onset(acceleration: Array, dt: float, goal: EnergyGoal) -> float:
         return goal.onset
     latest = 0.8 * (len(acceleration) * dt - goal.significant_duration)
     return min(float(arrival_times(husid_curve(acceleration), dt, 0.05)), latest)
-
-
-def _filter(signal: Array, pulse: Array) -> Array:
-    return np.convolve(signal, pulse, "same")
 
 
 def _freedom(ground: Array, dt: float) -> Array:
