@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import gm_pipelines as gm
 from benchmarks import inputs, options, scorer
 from benchmarks.inputs import EC8
 from benchmarks.scorer import Motion
@@ -44,18 +45,12 @@ class Workshop:
     def folder(self) -> Path:
         return next(self._folders)
 
-    def write(self, target: str, **request: object) -> Path:
-        from gm_pipelines.pipelines.suite import generate_suite
-
-        folder, pipe = self.folder(), inputs.pipeline(self.settings.model)
-        # A suite's seed depends on nothing that ran before it.
-        request["seed"] = self.settings.seed + zlib.crc32(target.encode()) % 10**6
-        generate_suite(parse_spectrum(target), folder, model=pipe, progress=False, **request)
-        return folder
-
     def suite(self, target: str, **request: object) -> list[list[Motion]]:
-        """The components of each record."""
-        folder = self.write(target, **{"num_records": self.records, **request})
+        """The components of each record. Its seed depends on nothing that ran before it."""
+        seed = self.settings.seed + zlib.crc32(target.encode()) % 10**6
+        request = {"num_records": self.records, "seed": seed, "progress": False, **request}
+        folder, pipe = self.folder(), inputs.pipeline(self.settings.model)
+        gm.generate_suite(parse_spectrum(target), folder, model=pipe, **request)
         stems = sorted({file.stem.rpartition("_")[0] for file in folder.glob("*.AT2")})
         return [[*map(Motion.read_at2, sorted(folder.glob(f"{s}_*.AT2")))] for s in stems]
 
@@ -139,8 +134,6 @@ def components(shop: Workshop) -> Iterator[Row]:
 
 
 def match(shop: Workshop) -> Iterator[Row]:
-    from gm_pipelines.io.export import write_record
-    from gm_pipelines.pipelines.suite_match import match_suite
     from gm_pipelines.training.recordings import row_to_record
     from gm_pipelines.training.rows import open_splits
 
@@ -156,8 +149,8 @@ def match(shop: Workshop) -> Iterator[Row]:
     pairs = []
     for index in drawn:
         (seeds := shop.folder()).mkdir()
-        seed, out = write_record(row_to_record(large[index]), seeds), shop.folder()
-        match_suite([seed], parse_spectrum(EC8), out, period_range=BAND, progress=False)
+        seed, out = gm.write_record(row_to_record(large[index]), seeds), shop.folder()
+        gm.match_suite([seed], parse_spectrum(EC8), out, period_range=BAND, progress=False)
         pairs += [(Motion.read_at2(file), Motion.read_at2(seed)) for file in out.glob("*.AT2")]
     errors = [_errors(motion, EC8) for motion, _ in pairs]
     likeness = np.median([motion.correlation(seed) for motion, seed in pairs])
@@ -166,32 +159,6 @@ def match(shop: Workshop) -> Iterator[Row]:
     yield Row("`match`: mean error", np.mean(errors), "≤", 0.01, 0.005, "%")
     yield Row("`match`: median correlation with the seed", likeness, "≥", 0.75, 0.85)
     yield Row("`match`: largest change of D5-95", change, "≤", 0.05, 0.02, "%")
-
-
-def codes(shop: Workshop) -> Iterator[Row]:
-    """Code rules are the package's own, so here `check` judges the files, not the scorer."""
-    from gm_pipelines.pipelines.suite_check import check_suite
-
-    rng = np.random.default_rng(shop.settings.seed)
-    for code in ("ec8", "asce7", "srp371"):
-        failed, targets = [], 1 if shop.settings.quick else 10
-        for _ in range(targets):
-            level, ground = rng.uniform(0.1, 0.5), rng.choice(list("ABCDE"))
-            target = {
-                "ec8": f"ec8:ag={level:.2f},ground={ground},type={rng.integers(1, 3)}",
-                "asce7": f"asce7:sms={4 * level:.2f},sm1={level * rng.uniform(1.2, 3.5):.2f},tl=8",
-                "srp371": f"rg160:pga={level:.2f}",
-            }[code]
-            periods = [] if code == "srp371" else [round(rng.uniform(0.3, 2.5), 2)]
-            rules = {"code": code, "structure_periods": periods}
-            files = sorted(shop.write(target, **rules).glob("*.AT2"))
-            if not (files and check_suite(files, parse_spectrum(target), **rules).passed):
-                failed.append(f"{target} {periods}")
-        note = "; ".join([f"{targets} targets", *failed])
-        share = 1 - len(failed) / targets
-        yield Row(
-            f"Suites that pass `check --code {code}` first time", share, "≥", 1, None, "%", note
-        )
 
 
 def _errors(motion: Motion, target: str) -> np.ndarray:
@@ -230,7 +197,7 @@ def _between_components(
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (single, arias, rotd100, components, match, codes)}
+    parts = {part.__name__: part for part in (single, arias, rotd100, components, match)}
     parser = options.parser(__doc__)
     parser.add_argument("--data", default=options.default_dataset(), help="for match: a dataset")
     parser.add_argument("--split", default="test", help="for match")

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+import gm_pipelines as gm
+
 DT = 0.01
 EC8 = "ec8:ag=0.25,ground=C"
 
@@ -24,20 +26,15 @@ def shaking(samples: int, seed: int = 0, site_frequency: float = 2.5) -> np.ndar
 
 def write_records(folder: Path, count: int, samples: int) -> Path:
     """Fill a new folder with AT2 files, each of a recording of its own."""
-    from gm_pipelines import Record
-    from gm_pipelines.io.export import write_record
-
     folder.mkdir()
     for seed in range(count):
-        write_record(Record(shaking(samples, seed), DT, f"station{seed}_H1"), folder)
+        gm.write_record(gm.Record(shaking(samples, seed), DT, f"station{seed}_H1"), folder)
     return folder
 
 
 @cache
 def pipeline(model: str) -> Any:
-    from gm_pipelines import GroundMotionPipeline
-
-    return GroundMotionPipeline.from_pretrained(model)
+    return gm.GroundMotionPipeline.from_pretrained(model)
 
 
 def suite(pipe: Any, **request: Any) -> Any:

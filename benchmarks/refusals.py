@@ -32,7 +32,7 @@ CASES = {
     "matching-steps": (f"{_GENERATE} --max-matching-steps 1000000000", "steps"),
     "output-size": (_PIPE + "num_records=10_000, components=3, dt=0.001)", "samples"),
     "periods": ("gm.response_spectrum([0, 1, 0], 0.01, np.ones(10**6))", "periods"),
-    "samples": ("measure long.txt --units g --dt 0.01", "samples"),
+    "samples": ("measure long.txt --units g --dt 0.01", "limit"),
     "claimed-samples": ("measure claims.AT2", "claims.AT2"),
     "file-size": ("measure huge.AT2", "huge.AT2"),
     "table-size": ("generate --spectrum huge.AT2", "huge.AT2"),

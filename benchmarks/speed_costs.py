@@ -30,6 +30,7 @@ FUNCTIONS = {
     "intensity_measures": ("samples", 2000, 2_000_000),
     "read_records": ("samples of AT2", 2000, 2_000_000),
     "write_record": ("samples of AT2", 2000, 2_000_000),
+    "group_components": ("channels", 4, 20_000),
     "Spectrum.read": ("periods", 20, 10_000),
     "Spectrum.eurocode8": ("periods", 20, 1_000_000),
     "HusidCurve.from_record": ("samples", 2000, 2_000_000),
@@ -37,6 +38,7 @@ FUNCTIONS = {
     "GroundMotionPipeline": ("records", 1, 100),
     "WavefieldPipeline": ("receivers", 10, 500),
 }
+# Each stands for the function that it calls too, such as generate_suite or prepare_records.
 COMMANDS = {
     "generate": ("records", 1, 100),
     "match": ("records", 1, 30),
@@ -122,9 +124,10 @@ def prepared_call(name: str, size: int, model: str, folder: Path) -> Callable[[]
             [file] = inputs.write_records(folder / "records", 1, size).iterdir()
             return partial(gm.read_records, file)
         case "write_record":
-            from gm_pipelines.io.export import write_record
-
-            return partial(write_record, gm.Record(shaking(size), DT, "record"), folder)
+            return partial(gm.write_record, gm.Record(shaking(size), DT, "record"), folder)
+        case "group_components":
+            samples, names = shaking(100), (f"station{i // 2}_H{i % 2 + 1}" for i in range(size))
+            return partial(gm.group_components, [gm.Record(samples, DT, name) for name in names])
         case "Spectrum.read":
             periods, file = np.geomspace(0.01, 10, size), folder / "spectrum.csv"
             table = np.c_[periods, 1 / (1 + periods)]

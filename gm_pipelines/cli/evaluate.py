@@ -39,8 +39,9 @@ def evaluate(
     """
     from gm_pipelines import limits
 
-    if records is not None:
-        limits.count("--records", records, limits.MAX_RECORDS)
+    for option, number in (("--records", records), ("--samples", samples)):
+        if number is not None:
+            limits.count(option, number, limits.MAX_RECORDS)
     limits.within("--seed", seed, (0, 2**32))
 
     from gm_pipelines.pipelines.base import BasePipeline

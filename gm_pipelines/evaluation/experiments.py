@@ -53,7 +53,7 @@ class Settings:
         if self.records is not None:
             limits.count("records", self.records, limits.MAX_RECORDS)
         limits.within("conditions", self.conditions, (0, limits.MAX_RECORDS))
-        limits.within("samples", self.samples, (2, 1000))
+        limits.within("samples", self.samples, (2, limits.MAX_RECORDS))
         limits.within("seed", self.seed, (0, 2**32))
         if unknown := set(self.cases) - set(CASES):
             raise ValueError(f"Unknown case {min(unknown)!r}: use {', '.join(CASES)}.")

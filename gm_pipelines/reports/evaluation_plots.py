@@ -94,7 +94,7 @@ def plot_histograms(experiments: Experiments) -> Figure:
         for plot, (name, (label, low, high)) in zip(row, columns.items(), strict=True):
             for run, style in _styled(experiments.repeated, case):
                 values = frames(run)[1][name].clip(low, high)
-                plot.hist(values, 40, (low, high), alpha=0.65, **style)
+                plot.hist(values, 40, range=(low, high), alpha=0.65, **style)
             plot.set(xlabel=label)
         row[0].set(ylabel=f"{CASE_LABELS[case]}: records")
     return _with_legend(figure)

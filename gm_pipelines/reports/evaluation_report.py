@@ -151,7 +151,7 @@ def _giveaways(case: str, found: Figures) -> Table:
             *(f"{METHOD_LABELS[method]}: {key.replace('auc', 'AUC')}" for method, key in cells),
         ),
         [
-            (_unbroken(name), *(f"{by_name[method][name][key]:.2f}" for method, key in cells))
+            (_unbroken(name), *(_precise(by_name[method][name][key]) for method, key in cells))
             for name in ranked
         ],
         f"{CASE_LABELS[case]}: what gives records away. The AUC of each feature alone, and its "
