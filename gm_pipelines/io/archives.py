@@ -1,13 +1,18 @@
 """Zip archives, unpacked within limits."""
 
+import errno
 import shutil
 import zipfile
-import zlib
 from pathlib import Path
 
 from gm_pipelines import limits
 
 _MOST_FILES = 1_000_000
+_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+
+class _TooLarge(ValueError):
+    pass
 
 
 def unpack(archive: Path, folder: Path, allowance: int) -> int:
@@ -20,16 +25,17 @@ def unpack(archive: Path, folder: Path, allowance: int) -> int:
             members = opened.infolist()
             size = sum(member.file_size for member in members)
             if size > allowance or len(members) > _MOST_FILES:
-                raise ValueError(
+                raise _TooLarge(
                     f"The archive unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, over "
                     f"the limit of {limits.MAX_ARCHIVE_BYTES / 1e9:g} GB or {_MOST_FILES:,} files."
                 )
             folder.mkdir(parents=True)
             if size > shutil.disk_usage(folder).free:
-                raise OSError(
-                    f"{archive.name} unpacks to {size / 1e9:,.1f} GB: the disk is too full."
-                )
+                needed = f"{archive.name} needs {size / 1e9:,.1f} GB of disk to be unpacked"
+                raise OSError(errno.ENOSPC, needed)
             opened.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except Exception as error:  # zipfile passes on the errors of its decompressors and of bad names
+        if isinstance(error, _TooLarge) or getattr(error, "errno", None) in _DISK_IS_FULL:
+            raise
         raise ValueError(f"The archive is damaged or locked: {error}.") from error
     return size

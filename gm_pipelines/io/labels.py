@@ -24,16 +24,20 @@ _ACCELERATION_UNIT = re.compile(
     rf"|[ .*·]?s\^?\(?-{_TWO}|(?:ps|s)2\b)"
     r"|(?<![a-z])(?P<gal>gals?)(?![a-z])"
     r"|(?P<percent>(?:%|percent|pct)[ _]?(?:of )?g)\b"
-    r"|(?:^|[(\[_/] ?|\bin |\bunits?\W{1,4}(?:of |are )?|(?<=[a-z]),? (?=m?g$))"
+    r"|(?:^|[(\[_/] ?|\bin |\bunits?\W{1,4}(?:of |are )?"
+    r"|\b(?:acc\w*\.?|p?s?a),? (?=m?g$))"
     r"(?P<g>m?g)(?:'?s)?(?= ?[)\].,;]|$| [a-z(]|\t)"
 )
 _AFTER_A_NUMBER = re.compile(r"(?<![a-z\d])[\d.,]+(?:e[-+]?\d+)?[ *x×]*$")
-_SCALED = re.compile(r" ?[*x×/] ?\d")
-_ABOUT_A_PEAK = re.compile(r"\b(?:pg[avd]|peak|max|min|rms|ag|sds|sd1)\w*[^=:]{0,20}[=:]")
+_SCALED = re.compile(r"[)\]]? ?[*x×/] ?\d")
+_ABOUT_A_PEAK = re.compile(
+    r"\b(?:pg[avd]|peak|max|min|rms|ag|sds|sd1)\w*[^=:]{0,20}(?:[=:]|[)\]][ ,;](?=-?[\d.]+$))"
+    r"(?:[ ,;]*[-+\d.e]+ ?[(\[][^)\]]*)?"
+)
 
 _WORDS: dict[Quantity, str] = {
     "damping": r"^(?:damp|ξ|ζ|xi\b|zeta)",
-    "frequency": r"freq|frec|frek|\bhz\b|rad/s|^f\b|omega|^ω",
+    "frequency": r"freq|frec|frek|\bhz\b|\bcps\b|1/[ts]\b|rad/s|^f\b|omega|^ω",
     "period": r"^(?:[a-z]+ ){0,2}(?:p[eé\ufffd]r[ií\ufffd]od|periyot|per\b)|^tn?\b",
     "time": r"^(?:elapsed )?(?:time|tiempo|tempo?s?|zeit|zaman|sec(?:ond)?s?)\b(?! ?(?:ser|hist))",
     "index": r"^(?:n|no|i|id|#|index|sample|step|point|row|unnamed\W+0)\W*$",
@@ -48,7 +52,8 @@ _IS = r" ?(?:\((?P<before>m?s)(?:ec)?\w{0,4}\)|\[(?P<inside>m?s)(?:ec)?\])?"
 _STEP = re.compile(
     r"(?:\bdt\b|time[ _]?(?:step|increment|interval)|sampl\w{1,4}[ _](?:interval|period)|"
     r"\bdelta(?:[ _]?t)?\b|spaced at|spacing of|intervals of)"
-    rf"{_IS}(?:[ \t=:,;]|is|of){{0,40}}?(?P<value>{NUMBER})(?![\d/]) ?(?P<after>ms|millis)?"
+    rf"{_IS}(?:[ \t=:,;]|is|of){{0,40}}?(?P<value>{NUMBER})"
+    r"(?![\d/]| ?km| ?deg) ?(?P<after>ms|millis)?"
 )
 _RATE = re.compile(
     rf"(?:sampl\w{{1,4}}[ _](?:rate|freq\w*)|\bfs\b)(?: ?[(\[]hz[)\]])?[ \t=:,;]+({NUMBER})"
@@ -91,7 +96,7 @@ def _units_in(line: str) -> Iterator[str]:
             yield match["g"] or ("cm/s2" if match["gal"] else "%g")
 
 
-def settle_unit(stated: str | None, given: str | None) -> str:
+def settle_unit(stated: str | None, given: str | None, option: str = "--units") -> str:
     """The file's own unit, or else the user's. None is ever guessed."""
     if stated and given and unit_factor(stated) != unit_factor(given):
         warnings.warn(f"A file states its unit, {stated}, so {given} is not used.", stacklevel=2)
@@ -99,7 +104,7 @@ def settle_unit(stated: str | None, given: str | None) -> str:
         return unit
     raise ValueError(
         "The file does not state its unit of acceleration. "
-        "Give it with --units (units= in Python): g, m/s2 or cm/s2."
+        f"Give it with {option} (units= in Python): g, m/s2 or cm/s2."
     )
 
 
@@ -118,7 +123,7 @@ def other_motion(lines: Iterable[str]) -> Quantity | None:
     text = "\n".join(prose)
     if re.search(r"\b(?:in|raw|units?\W+|digital) ?counts\b|[(\[]counts[)\]]", text):
         return "counts"
-    if stated_unit(prose) or re.search(r"\bacc", text):
+    if stated_unit(prose) or re.search(r"(?m)^(?!\W*(?:veloc|displac)).*\bacc", text):
         return None
     if re.search(rf"\bveloc|(?:\bin |units?\W+(?:of )?|[(\[]){_LENGTH}/{_SECOND}\b", text):
         return "velocity"
@@ -126,6 +131,8 @@ def other_motion(lines: Iterable[str]) -> Quantity | None:
 
 
 def seconds_per_unit(label: str) -> float:
+    if re.search(r"[(\[]min", label.lower()):
+        return 60.0
     return 0.001 if re.search(r"\b(?:ms|msec|millisec\w*)\b|_ms\b", label.lower()) else 1.0
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gm_pipelines import limits
 from gm_pipelines.io.text import excerpt
 from gm_pipelines.physics.arrays import Array
 
@@ -20,9 +19,9 @@ NUMBER = (
 _NUMERAL = re.compile(r"[-+]?(?:\d++(?:[.,'’ ]\d++)*+\.?|[.,]\d++)(?:[EeDd][-+]?\d++)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*+(?:(?!\1)([.,])\d++)?")
 _DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_SURELY_DECIMAL = re.compile(r"(?<!\d)0?[.,]\d|[.,](?:\d\d?(?!\d)|\d{4}|\d+[Ee])")
 _RUN_TOGETHER = re.compile(r"(?<=[\d.])-")
 _FORTRAN_EXPONENT = str.maketrans("Dd", "EE")
-_MOST_VALUES = 3 * limits.MAX_SAMPLES
 
 
 def is_numeral(text: str) -> bool:
@@ -46,7 +45,8 @@ class Notation:
 
     @classmethod
     def of(cls, cells: Iterable[str], usual_decimal_mark: str) -> "Notation":
-        decimal, group = set(), set()
+        decimal: set[str] = set()
+        group: set[str] = set()
         for cell in cells:
             if not is_numeral(cell) or _DOUBTFUL.fullmatch(cell):
                 continue
@@ -72,16 +72,26 @@ class Notation:
         return to_float(cell.replace(grouped[1], "") if grouped else cell)
 
 
+def plain_numbers(cells: Sequence[str]) -> Array | None:
+    """The cells at once, if all are finite numbers that show one decimal mark beyond doubt."""
+    text = "\n".join(cells)
+    marks = ("." in text) + ("," in text)
+    if marks == 2 or (marks == 1 and not _SURELY_DECIMAL.search(text)):
+        return None
+    with suppress(ValueError):
+        values = np.array(text.replace(",", ".").split("\n"), dtype=np.float64)
+        if np.isfinite(values).all() and "_" not in text:
+            return values
+    return None
+
+
 def read_values(text: str, width: int | None = None) -> Array:
     """Every number of a block of samples, in reading order.
 
     Fortran's numbers may touch: they part at a minus sign, or else every `width` characters.
     """
-    words = text.split(maxsplit=_MOST_VALUES)
-    if len(words) > _MOST_VALUES or text.count(".") + text.count("-") > 4 * _MOST_VALUES:
-        raise ValueError(f"The record is over the limit of {limits.MAX_SAMPLES:,} samples.")
     with suppress(ValueError):
-        return np.array(words, dtype=np.float64)
+        return np.array(text.split(), dtype=np.float64)
     separators = r'[;",]' if "." in text else r'[;"]|,(?!\d)'
     words = _RUN_TOGETHER.sub(" -", re.sub(separators, " ", text)).split()
     try:

@@ -12,10 +12,9 @@ from functools import cached_property
 from itertools import chain, islice, pairwise
 
 from gm_pipelines import limits
-from gm_pipelines.io.numerals import Notation, is_numeral
-from gm_pipelines.io.text import WrongContent, as_text, plain
+from gm_pipelines.io.numerals import Notation
+from gm_pipelines.io.text import MAX_CELLS, WrongContent, as_text, plain
 
-MAX_CELLS = 5 * limits.MAX_SAMPLES
 MAX_COLUMNS = 5_000
 SPACES = " "
 
@@ -44,10 +43,6 @@ class Sheet:
     def notation(self) -> Notation:
         # Spreadsheets write semicolons where the comma marks decimals.
         return Notation.of(chain.from_iterable(self.rows), "," if self.delimiter == ";" else ".")
-
-    @cached_property
-    def has_decimal_commas(self) -> bool:
-        return any("," in cell and is_numeral(cell) for cell in chain.from_iterable(self.rows))
 
 
 def is_workbook(data: bytes) -> bool:
@@ -82,7 +77,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise ValueError(f"This is not a table: {error}.") from error
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _sheet(name: str, all_rows: Iterator[list[str]], delimiter: str) -> Sheet:
@@ -95,7 +90,7 @@ def _sheet(name: str, all_rows: Iterator[list[str]], delimiter: str) -> Sheet:
             )
         while row and not row[-1]:
             row.pop()
-        if row and not row[0].startswith("```") and not row[0].startswith("sep="):
+        if row and not row[0].startswith(("```", "sep=")):
             rows.append(row)
             lines.append(line)
     return Sheet(name, rows, lines, delimiter)

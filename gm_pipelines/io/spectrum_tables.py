@@ -20,6 +20,7 @@ from gm_pipelines.physics.arrays import Array
 _USUAL_DAMPING = 0.05
 _MOST_LISTED = 12
 _MOST_SPECTRA = 100_000
+_NOT_SA = re.compile(r"^(?:(?:ln|log(?:10)?)(?![a-z])|sigma|std|σ)|fourier", re.IGNORECASE)
 _OPENQUAKE_LABEL = re.compile(rf"({NUMBER})~(?:PGA|SA\(({NUMBER})\))", re.IGNORECASE)
 
 
@@ -56,7 +57,7 @@ def read_spectrum_table(
     with naming(Path(path)):
         chosen = _choose(_candidates(read_bytes(Path(path))), select)
         periods, sa = _in_order(*chosen.read())
-        factor = labels.unit_factor(labels.settle_unit(chosen.units, units))
+        factor = labels.unit_factor(labels.settle_unit(chosen.units, units, "--spectrum-units"))
         damping = _USUAL_DAMPING if chosen.damping is None else chosen.damping
         return SpectrumTable(periods, sa * factor, damping, chosen.name)
 
@@ -126,7 +127,10 @@ def _sheet_spectra(sheet: Sheet) -> Iterator[_Candidate]:
         elif _axes(table):
             if following and not _axes(following):
                 check_unbroken([table, following])
-            yield from _column_spectra(table)
+            # Tables under one and the same header are told apart by their titles.
+            is_alike = sum(table.labels == other.labels for other in labelled) > 1
+            title = f"{table.notes[-1][:40]}: " if is_alike and table.notes else ""
+            yield from (replace(s, name=title + s.name) for s in _column_spectra(table))
         elif not labelled and len(table.quantities) > 1 and len(tables) > 1:
             check_unbroken(tables)
         elif not labelled and len(table.quantities) > 1:
@@ -152,7 +156,14 @@ def _column_spectra(table: Table) -> Iterator[_Candidate]:
     if table.columns_of("time") and not _axes(table):
         raise ValueError("Its column of time makes this a record. Head a spectrum 'Period (s)'.")
     axes = _axes(table) or list(table.quantities)[:1]
-    ordinates = [c for c in table.columns_of("acceleration", "unknown") if c not in axes]
+    if not _axes(table) and len(table.quantities) > max(len(table.rows), 3):
+        raise ValueError("The periods seem to run along a row: put them in a column.")
+    if table.quantities[axes[0]] not in ("period", "frequency", "unknown"):
+        return
+    if re.match(r"(?i)(?:ln|log)", table.labels[axes[0]]):
+        raise ValueError("Give the periods themselves, not their logarithms.")
+    possible = table.columns_of("acceleration", "unknown")
+    ordinates = [c for c in possible if c not in axes and not _NOT_SA.search(table.labels[c])]
     if any(re.search(r"(?i)\bp?s ?[ae]\b|acc", table.labels[c]) for c in ordinates):
         # Beside a column that is named as Sa, one that says nothing of itself is something else.
         ordinates = [c for c in ordinates if table.quantities[c] == "acceleration"] or ordinates

@@ -5,7 +5,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -14,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from gm_pipelines.io.labels import Quantity, quantity_of, seconds_per_unit
-from gm_pipelines.io.numerals import is_numeral
+from gm_pipelines.io.numerals import is_numeral, plain_numbers
 from gm_pipelines.io.sheets import SPACES, Sheet, read_sheets
 from gm_pipelines.io.text import PROSE_LENGTH, excerpt, naming, read_bytes
 from gm_pipelines.physics.arrays import Array
@@ -55,10 +54,8 @@ class Table:
     def numbers(self, column: int, missing: float | None = None) -> Array:
         """A column of finite numbers. An empty cell is an error unless `missing` stands for it."""
         cells = self.texts(column)
-        with suppress(ValueError):
-            values = np.array(cells, dtype=np.float64)
-            if np.isfinite(values).all() and not self.sheet.has_decimal_commas:
-                return values
+        if (values := plain_numbers(cells)) is not None:
+            return values
         unit = re.search(r"[(\[]([^()\[\]]+)[)\]]", self.labels[column][:PROSE_LENGTH])
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
@@ -125,14 +122,16 @@ def numeric_tables(sheet: Sheet) -> Iterator[Table]:
     lead = leads.most_common(1)[0][0]
 
     def is_data(row: list[str]) -> bool:
+        if lead == 0 and len(row) < 5 and all(map(is_numeral, row)):
+            return True  # the usual row, decided quickly
         if len(row) <= lead or (row[0][:1] in "#$%" and row[0] and not _SPOILED.fullmatch(row[0])):
             return False
         if row[lead] == "-" and len(row) > 1 and _is_row_of_units(row):
             return False
         if sheet.delimiter == SPACES:
-            starts_with_year = re.fullmatch(r"(?:19|20)\d\d", row[0]) is not None
-            numeric = sum(map(_looks_numeric, row))
-            return _looks_numeric(row[lead]) and 2 * numeric >= len(row) + starts_with_year
+            starts_with_year = re.fullmatch(r"(?:19|20)\d\d", row[0])
+            needed = len(row) if starts_with_year else len(row) / 2
+            return _looks_numeric(row[lead]) and sum(map(_looks_numeric, row)) >= needed
         if _looks_numeric(row[lead]):
             return True
         # Its first number is blank or has a word before it.
@@ -221,7 +220,8 @@ def _names_a_column(cells: list[str]) -> bool:
     axes = ("time", "period", "frequency")
     short = all(re.fullmatch(r"[A-Za-z]-?[A-Za-z\d]{0,2}(?: ?[(\[].*)?", cell) for cell in cells)
     known = [quantity_of(cell) for cell in cells]
-    return short or known[0] in axes or "unknown" not in known
+    all_known = "unknown" not in known and all(cell.count(" ") < 4 for cell in cells)
+    return short or known[0] in axes or all_known
 
 
 def check_unbroken(tables: Sequence[Table]) -> None:

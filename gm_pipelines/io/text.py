@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from gm_pipelines import limits
 
-# The longest record, with room for its header, its velocity and its displacement.
-MAX_LINES = 2 * limits.MAX_SAMPLES
+# The longest record, with room for its header, and for its times and three components.
+MAX_LINES = limits.MAX_SAMPLES + 10_000
+MAX_CELLS = 5 * limits.MAX_SAMPLES
 # Patterns see at most this much of a line of prose, which bounds their cost.
 PROSE_LENGTH = 300
 
+_CHUNK = 1 << 20
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;]*m|[\x00\x1a]")
 _EXPONENT = re.compile(r"[-+]?\d*\.\d+[Ee][-+](\d+)")
 
@@ -52,8 +56,8 @@ def as_text(data: bytes) -> str:
     """The text, with plain line ends, spaces, digits and minus signs."""
     if data.count(0, 0, 1000) > min(len(data), 1000) // 20:
         raise WrongContent("This is not UTF-8 text. If it is a table, save it as CSV UTF-8.")
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
-        raise ValueError(f"The file is over the limit of {MAX_LINES:,} lines.")
+    if len(data) > MAX_LINES:
+        _check_size(data)
     text = plain(data.decode("utf-8-sig", errors="replace"))
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -71,6 +75,21 @@ def excerpt(text: str) -> str:
     """A user's text, quoted and short enough for a message."""
     text = text.strip()
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def _check_size(data: bytes) -> None:
+    """Count before splitting, which takes many times the file's size in memory."""
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise ValueError(f"The file is over the limit of {MAX_LINES:,} lines.")
+    cells = 0
+    for start in range(0, len(data), _CHUNK):
+        chunk = np.frombuffer(data[start : start + _CHUNK], np.uint8)
+        apart = (chunk <= ord(" ")) | (chunk == ord(",")) | (chunk == ord(";"))
+        touching = (chunk[1:] == ord("-")) & (chunk[:-1] <= ord("9"))
+        cells += np.count_nonzero((apart[:-1] & ~apart[1:]) | touching)
+        cells += np.count_nonzero(chunk > 127) // 3  # one such character may unfold into words
+        if cells > MAX_CELLS:
+            raise ValueError(f"The file is over the limit of {MAX_CELLS:,} numbers and words.")
 
 
 def _check_last_number(text: str) -> None:

@@ -28,7 +28,8 @@ def split_earthquakes(rows: Counter[str], shares: Mapping[str, float], seed: int
     free = sorted(rows, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
     split_of = dict.fromkeys(free, "train")
     for split, share in shares.items():
-        wanted, taken = share * rows.total(), []
+        wanted = share * rows.total()
+        taken: list[str] = []
         for name in free:
             if rows[name] < 2 * wanted and len(taken) < len(free) - 1:  # it comes nearer the share
                 taken.append(name)

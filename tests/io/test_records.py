@@ -88,7 +88,8 @@ SAME = {
     "at2 through a spreadsheet": at2().replace("\n", ",,\r\n"),
     "at2 with Fortran's D": at2().replace("E-0", "D-0"),
     "at2 in cm/s2": at2(kind="ACCELERATION IN UNITS OF CM/S/S").split("SEC,\n")[0]
-    + "\n" + block(WAVE * 100 * G, "%15.7E", 5),
+    + "\n"
+    + block(WAVE * 100 * G, "%15.7E", 5),
     "at2 header over columns": "NPTS= 60, DT= 0.01\n" + CSV,
     "at2 header over unnamed columns": "units: g\nNPTS= 60, DT= 0.01\n" + table("", "{t:.2f} {a}"),
     "csmip": csmip(),
@@ -96,6 +97,12 @@ SAME = {
     "smc": smc(),
     "geonet": geonet(),
     "esm": esm(),
+    "itaca": "Station Code / Name : 1 / Town\nTime Increment (s) : 0.01\nNumber of Data : 60\n"
+    "Time series in m/s/s\n" + block(WAVE * G, "%14.7E", 5),
+    "afad": "STRONG GROUND MOTION RECORDS OF TURKIYE\nNUMBER OF DATA : 60\n"
+    "SAMPLING INTERVAL (sec) : 0.01\nRAW PGA VALUES (gal) : (N-S) 78.7\n   N-S\n"
+    + block(WAVE * 100 * G, "%12.6f", 1),
+    "abaqus": "** acceleration (g)\n*Amplitude, name=A\n" + table("", "{t:.2f}, {a},"),
     "bom and old Mac line ends": "\ufeff" + CSV.replace("\n", "\r"),
     "semicolons": commas(table("Zeit (s);Beschleunigung (g)", "{t:.2f};{a}")),
     "quoted decimal commas": table("t (s),a (g)", '"{t:.2f}","{a}"').replace(".", ","),
@@ -103,7 +110,8 @@ SAME = {
     "spaces and decimal commas": commas(table("t (s)  a (g)", "{t:.2f}  {a}")),
     "one column of decimal commas": commas(table("dt = 0.01 s\nunits: g", "{a}")),
     "thousands": table("t (s)\ta (mm/s2)", "{t:.2f}\t{a:,.3f}", WAVE * 1000 * G),
-    "titles and empty rows": "El Centro 1940\n\nPGA = 341 cm/s2\n" + CSV.replace("\n0.1", "\n\n,\n0.1"),
+    "titles and empty rows": "El Centro 1940\n\nPGA = 341 cm/s2\n"
+    + CSV.replace("\n0.1", "\n\n,\n0.1"),
     "a title that starts with a year": "1940 ElCentro\n" + table("t(s) a(g)", "{t:.2f} {a}"),
     "a line break in a header": table('"Time\n(s)","Acc\n(g)"'),
     "a row of units": table("Time,Acceleration\ns,g"),
@@ -122,29 +130,44 @@ SAME = {
     "a step after a comma": table("dt,0.01\nunits,g\nt,a"),
     "count and step": table("in g\n60 0.01", "{t:.2f} {a}", times=TIMES + 0.01),
     "cut to start late": table("in g", "{t:g} {a}", times=TIMES + 20),
+    "four pairs a line": "in g\n" + block(np.column_stack([TIMES, WAVE]).ravel(), "%10.5f", 8),
+    "a peak in another unit": table("Peak acceleration: 300 (gal)\nUnits: g"),
     "seven a line": "dt = 10 ms, in g\n" + block(WAVE, "%12.5f", 7),
     "touching numbers": "dt = 0.01, in g\n" + block(WAVE, "%12.5E", 6),
-}  # fmt: skip
+}
 
 REFUSED = {
-    "velocity": [at2(kind="VELOCITY TIME SERIES IN UNITS OF CM/S"), table("t (s),v (cm/s)"),
-                 esm("VELOCITY", "cm/s"), table("# Ground velocity")],
+    "velocity": [
+        at2(kind="VELOCITY TIME SERIES IN UNITS OF CM/S"),
+        table("t (s),v (cm/s)"),
+        esm("VELOCITY", "cm/s"),
+        table("Velocity from the accelerogram"),
+    ],
     "displacement": [table("t (s),Disp (cm)")],
     "raw counts": [table("t (s),counts"), table("# units: counts"), table(values=WAVE * 1e5)],
-    "gives 61 samples": [at2("NPTS= 61, DT= .01"), table("61 0.01"), table("npts = 61"), table("npts,61")],
+    "gives 61 samples": [
+        at2("NPTS= 61, DT= .01"),
+        table("61 0.01"),
+        table("npts = 61"),
+        table("npts,61"),
+    ],
     "cut short": [at2()[:-5], csmip()[:-30], table("t,a (g)", "{t:.2f},{a:.4E}", WAVE / 100)[:-5]],
     "not evenly spaced": [CSV.replace("0.30,", "0.29,"), table(times=TIMES + (TIMES > 0.3) / 100)],
-    "Line 32, column 2": [CSV.replace(f"0.30,{WAVE[30]}", f"0.30,{x}") for x in ("", "NaN", "#REF!")],
+    "Line 32, column 2": [
+        CSV.replace(f"0.30,{WAVE[30]}", f"0.30,{x}") for x in ("", "NaN", "#REF!")
+    ],
     "Line 3, column 1": [table("dt = 0.01\n0.1\n#N/A", "{a}")],
     "interrupts": [CSV.replace("0.30,", "page 2 of 2\n0.30,")],
     "has 3 values": [CSV.replace(f"0.30,{WAVE[30]}", "0.30,0,25")],
-    "decimals or thousands": [table("t (s)\ta (gal)", "{t:.2f}\t{a}").replace(f"\t{WAVE[5]}", "\t1,234")],
+    "decimals or thousands": [
+        table("t (s)\ta (gal)", "{t:.2f}\t{a}").replace(f"\t{WAVE[5]}", "\t1,234")
+    ],
     "step of 0.02 s": [table("dt = 0.02 s")],
-    "one channel or several": [table("", "{a} 0.5 -0.5")],
+    "one channel or several": [table("", "{a} 0.5 -0.5"), table("", "{t:.2f}" + " {a}" * 5)],
     "spectrum": [table("Period (s),Sa (g)"), table(values=np.abs(WAVE))],
     "empty": ["", " \n"],
     "UTF-8": [CSV.encode("utf-16"), pickle.dumps(np.zeros(200))],
-}  # fmt: skip
+}
 
 
 @pytest.fixture
@@ -182,6 +205,9 @@ def test_a_fault_is_named_even_when_unit_and_step_are_given(read, cause, content
         "t (s),a (0.01 g)",
         "t (s),a (g x 100)",
         "Fig. 3g",
+        "Station G",
+        "Peak acceleration (g) 0.31",
+        "t (s),a (g) x 10",
     ],
 )
 def test_a_unit_is_never_guessed(read, header):
@@ -299,8 +325,13 @@ def test_a_file_past_a_limit_is_refused(read, tmp_path):
         file.truncate(limits.MAX_FILE_BYTES + 1)
     with pytest.raises(ValueError, match="over the limit"):
         read_records(tmp_path / "huge")
-    for content in ("1\n" * 4_000_001, "1," * 6000):
+    for content in (
+        "1\n" * 2_100_000,
+        "1," * 6000,
+        at2() + "11;" * 11_000_000,
+        "\ufdfa" * 11_000_000,
+    ):
         with pytest.raises(ValueError, match="over the limit"):
             read(content)
-    with pytest.raises(ValueError, match="999,999,999,999 samples"):
+    with pytest.raises(ValueError, match="NPTS must be"):
         read(at2("NPTS= 999999999999, DT= .01"))

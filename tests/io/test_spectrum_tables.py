@@ -23,6 +23,8 @@ CSV = table("Period (s),Sa (g)")
 SAME = {
     "frequency": table("Frequency (Hz),Sa (g)", x=1 / PERIODS),
     "f": table("# f[Hz] PSA[g]", "{t} {a}", x=1 / PERIODS),
+    "1/T": table("1/T,Sa (g)", x=1 / PERIODS),
+    "beside its scatter": table("T (s),Median (g),Sigma", "{t},{a},0.6"),
     "rad/s": table("omega (rad/s),Sa (g)", x=2 * np.pi / PERIODS),
     "descending": table("T (s),Sa (g)", x=PERIODS[::-1], y=SA[::-1]),
     "swapped": table("Sa (g),T (s)", "{a},{t}"),
@@ -33,7 +35,9 @@ SAME = {
     "beside frequency": table("No,Period (s),Sa (g),Frequency (Hz)", "1,{t},{a},2"),
     "long names": table("Period (sec)   Spectral Acceleration (g)", "{t}   {a}"),
     "long names, no units": table("In g\nNatural Period  Spectral Acceleration", "{t}   {a}"),
-    "German": table("T (s);Sa (mm/s²)", "{t};{a:_.2f}", y=SA * G * 1000).replace(".", ",").replace("_", "."),
+    "German": table("T (s);Sa (mm/s²)", "{t};{a:_.2f}", y=SA * G * 1000)
+    .replace(".", ",")
+    .replace("_", "."),
     "English thousands": table("T (s),Sa (mm/s2)", '{t},"{a:,.2f}"', y=SA * G * 1000),
     "Swiss": table("T (s);Sa (mm/s2)", "{t};{a:_.2f}", y=SA * G * 1000).replace("_", "'"),
     "unit in the title": table("Site spectrum (g)\nExported: 2020-01-02\n\nPeriod,Sa"),
@@ -43,10 +47,14 @@ SAME = {
     "a repeated row": CSV + "4.0,0.078\n",
     "zeros past the end": CSV + "10,0\n20,0\n",
     "a footer": CSV + "Source: the site report\n",
-}  # fmt: skip
+}
 REFUSED = [
     ("not Sv or Sd", table("T (s),Sd (cm)")),
     ("not Sv or Sd", table("T (s),PSV")),
+    ("No spectrum", table("Sd (m),Sa (g)")),
+    ("No spectrum", table("T (s),ln Sa (g)")),
+    ("along a row", "Period (s),0.1,0.5,1,2\nSa (g),1,1.25,0.6,0.3\n"),
+    ("2: Vertical: Sa", f"Horizontal\n{CSV}Vertical\n{CSV}"),
     ("speaks of velocity", table("Pseudo-velocity spectrum")),
     ("not named", table("", x=1 / PERIODS)),
     ("not named", table("", y=SA * PERIODS**2)),
@@ -60,13 +68,16 @@ REFUSED = [
     ("Line 2 has 4 values", CSV.replace(".", ",")),
     ("Line 4 interrupts", table("").replace("0.1,", "plateau\n\n0.1,", 1).replace("\n", "\n\n", 1)),
     ("interrupts", CSV.replace("0.5,1.25", "TC,1.25")),
-    ("decimals or thousands", table("T (s);Sa (gal)", "{t};{a}").replace(".", ",").replace("1,25", "1.250")),
+    (
+        "decimals or thousands",
+        table("T (s);Sa (gal)", "{t};{a}").replace(".", ",").replace("1,25", "1.250"),
+    ),
     ("two different values", CSV + "4.0,0.1\n"),
     ("not above zero", CSV.replace("0.625", "-0.625")),
     ("two periods", "T (s),Sa (g)\n1,0.5\n"),
     ("JSON is damaged", '{"response": {"data": '),
     ("USGS", '{"spectrum": 1}'),
-]  # fmt: skip
+]
 
 
 @pytest.fixture
@@ -144,7 +155,7 @@ def test_husid_tables(saved, text):
 
 
 def test_a_husid_table_in_no_known_unit_is_refused(saved):
-    with pytest.raises(ValueError, match="ends at 2.5"):
+    with pytest.raises(ValueError, match=r"ends at 2\.5"):
         read_husid_table(saved("0 0\n5 1\n20 2.5\n"))
 
 

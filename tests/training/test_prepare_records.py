@@ -149,6 +149,14 @@ def test_an_archive_is_refused_past_the_limit_and_stays_in_its_folder(tmp_path, 
     assert not (tmp_path / "refused").exists()
 
 
+def test_an_archive_whose_directory_points_before_its_start_is_damaged(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "1")
+    (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes()[5:])
+    with pytest.raises(ValueError, match="damaged"):
+        prepare_records(tmp_path / "a.zip", tmp_path / "out")
+
+
 def test_nothing_usable_or_an_interrupt_leaves_no_folder(tmp_path):
     def interrupt(files):
         yield files[0]

@@ -66,6 +66,11 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
     named = any(table.labels[column] for column in columns)
     if time is None and not named and len(columns) > 1:
         return [_channel(_one_series(table, columns), "", table.notes)]
+    if not named and len(columns) > 3:
+        if (pairs := _pairs_along_rows(table, columns)) is not None:
+            return [_channel(pairs[1::2], "", table.notes, time_step_of(pairs[::2]))]
+        if len(columns) > 4:
+            raise _unnamed(columns)
     chosen = _acceleration_columns(table, [column for column in columns if column != time])
     dt, order = None, slice(None)
     if time is not None:
@@ -101,7 +106,7 @@ def _channel(values: Array, label: str, notes: list[str], dt: float | None = Non
     units = labels.unit_in(label) or (
         None if re.search(r"[(\[]", label) else labels.stated_unit(notes)
     )
-    bare = re.sub(r"(?i)[(\[].*|acc[a-z]*\.?", "", label[:100]).strip(" _-")
+    bare = re.sub(r"(?i)[(\[].*|acc[a-z]*\.?|_(?:g|gal|c?m_s2)$", "", label[:100]).strip(" _-")
     component = (
         search("component ?:(.*)", named)
         or split_component(bare)[1]
@@ -137,10 +142,11 @@ def _with_count_line_as_note(sheet: Sheet) -> Sheet:
 
 
 def _continues(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the next row's time follows on, as in a record cut to start at 20 s."""
+    """Whether the row is a time and a value like the next, as in a record that starts at 20 s."""
     if not below or len(below[0]) != 2 or not is_numeral(below[0][0]):
         return False
-    return abs(to_float(below[0][0]) - to_float(cells[0])) <= 1 and to_float(cells[0]) >= 1
+    first, following = to_float(cells[0]), to_float(below[0][0])
+    return first < 1 or abs(following - first) <= 1
 
 
 def _check_is_a_record(table: Table) -> None:
@@ -201,9 +207,8 @@ def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
         raise ValueError("The table has no column of acceleration.")
     if 1 < len(unknown) <= 9 and len(table.rows) > 10:
         series = {column: table.numbers(column, missing=0.0) for column in unknown}
-        unknown = [
-            c for c in unknown if not any(_is_integral(series[c], x) for x in series.values())
-        ]
+        rates = [c for c in unknown if not any(_is_integral(series[c], x) for x in series.values())]
+        return rates or unknown
     return unknown
 
 
@@ -213,18 +218,37 @@ def _is_integral(series: Array, rate: Array) -> bool:
     return bool(change @ mean_rate > 0.95 * np.linalg.norm(change) * np.linalg.norm(mean_rate))
 
 
-def _one_series(table: Table, columns: list[int]) -> Array:
-    """Several values a line, with no names and no time, are one channel if they run along rows."""
+def _along_rows(table: Table, columns: list[int]) -> Array:
+    """The values in reading order. Only the last row may be short."""
     full = replace(table, rows=table.rows[:-1], lines=table.lines[:-1])
     last = replace(table, rows=table.rows[-1:], lines=table.lines[-1:])
-    grid = np.column_stack([full.numbers(column) for column in columns])
     tail = [last.numbers(column) for column in columns if column < len(table.rows[-1])]
-    if len(grid) > 1:
-        along, down = np.abs(np.diff(grid.ravel())).mean(), np.abs(np.diff(grid, axis=0)).mean()
-        split_decimals = table.sheet.delimiter == "," and (grid == np.round(grid)).all()
-        if split_decimals or along > down * (0.8 if len(columns) < 4 else 1.3):
-            raise ValueError(
-                f"The {len(columns)} columns have no names, and may be one channel or several. "
-                "Add a first line that names them, such as 'time (s), NS (g), EW (g)'."
-            )
-    return np.concatenate([grid.ravel(), *tail])
+    return np.concatenate([np.column_stack([full.numbers(c) for c in columns]).ravel(), *tail])
+
+
+def _pairs_along_rows(table: Table, columns: list[int]) -> Array | None:
+    """Several pairs of time and value a line, as SAP2000's own records have them."""
+    values = _along_rows(table, columns)
+    are_pairs = len(columns) % 2 == 0 and (np.diff(values[::2]) > 0).all()
+    if are_pairs and len(values) % 2:
+        raise ValueError("The file is cut short: its last time has no value.")
+    return values if are_pairs else None
+
+
+def _one_series(table: Table, columns: list[int]) -> Array:
+    """Several values a line, with no names and no time, are one channel if they run along rows."""
+    values, width = _along_rows(table, columns), len(columns)
+    if len(values) > 2 * width:
+        along = np.abs(np.diff(values)).mean()
+        down = np.abs(values[width:] - values[:-width]).mean()
+        split_decimals = table.sheet.delimiter == "," and (values == np.round(values)).all()
+        if split_decimals or along > down * (0.8 if width < 4 else 1.3):
+            raise _unnamed(columns)
+    return values
+
+
+def _unnamed(columns: list[int]) -> ValueError:
+    return ValueError(
+        f"The {len(columns)} columns have no names, and may be one channel or several. "
+        "Add a first line that names them, such as 'time (s), NS (g), EW (g)'."
+    )

@@ -47,7 +47,7 @@ def is_smc(head: str) -> bool:
 
 def parse_csmip(text: str) -> list[Channel]:
     """Each channel has a header, then blocks of acceleration, velocity and displacement."""
-    channels = []
+    channels: list[Channel] = []
     for part in _parts(_CSMIP_TITLE, text):
         block = _CSMIP_BLOCK.search(part)
         end = part.find("/&")
@@ -77,7 +77,7 @@ def parse_csmip(text: str) -> list[Channel]:
 
 
 def parse_cosmos(text: str) -> list[Channel]:
-    channels = []
+    channels: list[Channel] = []
     for part in _parts(_COSMOS_TITLE, text):
         block = _COSMOS_BLOCK.search(part)
         if not block:
@@ -90,7 +90,7 @@ def parse_cosmos(text: str) -> list[Channel]:
         header = part[: min(block.start(), 20_000)]
         reals = re.search(r"Real-header.*\n([-+\d.Ee\s]*)\n", header)
         # The 62nd real is the step of these samples, in ms; the 34th is the recorder's.
-        step = read_values(reals[1])[61:62] if reals else ()
+        step = read_values(reals[1] if reals else "")[61:62]
         body = re.split("(?i)end-of-data", part[block.end() :], maxsplit=1)[0]
         event, station = search("^Origin:(.{0,22})", header), search(r"Code: ?(\S+)", header)
         channels.append(
@@ -136,7 +136,7 @@ def parse_smc(text: str) -> list[Channel]:
 
 def parse_geonet(text: str) -> list[Channel]:
     """Each channel has 16 lines of text, ten of numbers, and then its three series in a row."""
-    channels = []
+    channels: list[Channel] = []
     for part in _parts(_GEONET_TITLE, text):
         lines = [line for line in part.split("\n") if line.strip(" \t`")]
         first = next((i for i, x in enumerate(lines) if re.fullmatch(r"[-\d \t]{20,}", x)), 0)

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from gm_pipelines import limits
 from gm_pipelines.io import labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
 from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity, search
@@ -41,6 +42,7 @@ def parse(text: str) -> list[Channel]:
     if header and header[0].startswith("PEER"):
         metadata["provider"] = "PEER"
     count, dt = int(match[1] or match[3]), to_float(match[2] or match[4])
+    limits.count("NPTS", count, limits.MAX_SAMPLES)
     values = read_values(body)
     if len(values) == 2 * count > 2 and np.allclose(np.diff(values[::2]), dt, rtol=0.1, atol=0):
         values = values[1::2]  # each sample follows its time

@@ -145,7 +145,8 @@ def _record(
             f"The header gives {channel.count:,} samples, "
             f"but the file holds {len(channel.values):,}."
         )
-    if channel.dt is None and dt is None:
+    step = dt if channel.dt is None else channel.dt
+    if step is None:
         also = "" if channel.units or units else ", and its unit with --units (units=)"
         raise ValueError(
             f"The file does not state its time step. Give it with --dt (dt= in Python){also}."
@@ -154,9 +155,7 @@ def _record(
         warnings.warn(
             f"A file states its time step, {channel.dt:g} s, so {dt:g} s is not used.", stacklevel=2
         )
-    step = limits.within(
-        "The time step", dt if channel.dt is None else channel.dt, _TIME_STEPS, "s"
-    )
+    limits.within("The time step", step, _TIME_STEPS, "s")
     units = labels.settle_unit(channel.units, units)
     component = channel.component or split_component(stem)[1]
     metadata = {key: value for key, value in channel.metadata.items() if value not in (None, "")}
