@@ -1,0 +1,57 @@
+"""`gm-pipelines evaluate` for a wavefield checkpoint."""
+
+import json
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+from gm_pipelines.evaluation.wavefield_results import SPREAD_REALISATIONS
+from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.physics.gather import Gather
+from gm_pipelines.physics.picking import Picker, aic_picker
+from gm_pipelines.pipelines.wavefield import WavefieldPipeline
+from gm_pipelines.pipelines.wavefield_evaluation import evaluate_wavefields
+from gm_pipelines.reports.wavefield_report import wavefield_report
+from gm_pipelines.training.rows import open_splits
+
+
+def evaluate_wavefield(
+    pipeline: WavefieldPipeline,
+    data: str | Path,
+    split: str,
+    out: str | Path,
+    *,
+    name: str = "A wavefield pipeline",
+    samples: int = SPREAD_REALISATIONS,
+    records: int | None = None,
+    picker: Picker = aic_picker,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write report.html and figures.json in `out`, and return the figures.
+
+    `samples` is the number of realisations, and `records` a cap on the earthquakes.
+    """
+    splits = open_splits(str(data))
+    if missing := [wanted for wanted in (split, "train") if wanted not in splits]:
+        raise ValueError(f"{data} has no split {missing[0]!r}. It has {', '.join(splits)}.")
+    source = {"checkpoint": name, "data": Path(data).resolve().name, "split": split}
+    with staged_folder(out, overwrite) as folder:
+        evaluation = evaluate_wavefields(
+            pipeline,
+            map(Gather.from_row, splits["train"]),
+            map(Gather.from_row, islice(splits[split], records)),
+            realisations=samples,
+            picker=picker,
+            seed=seed,
+            progress=partial(track, description="Evaluating", console=Console(stderr=True)),
+        )
+        figures = {"source": source, **evaluation.figures}
+        subtitle = "{checkpoint}, on the {split} split of {data}".format(**source)
+        (folder / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
+        (folder / "report.html").write_text(wavefield_report(evaluation, subtitle), "utf-8")
+    return figures

@@ -1,0 +1,219 @@
+"""From a network's waveforms, stations and catalogue to a dataset of one row an earthquake."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from obspy import Stream
+from scipy import signal
+
+from gm_pipelines import limits
+from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.network_events import Event, Picks, read_events, read_picks
+from gm_pipelines.io.network_stations import Channel, find_channel, read_stations
+from gm_pipelines.io.network_waveforms import WaveformFiles
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.gather import Gather
+from gm_pipelines.physics.processing import resample
+from gm_pipelines.physics.trace_quality import trace_fault
+from gm_pipelines.physics.traces import causal_filter, cut, zero_phase_lowpass
+
+DT = 0.01
+START, END = -2.0, 15.0  # s after the origin
+SPLITS = ("train", "validation", "test")
+_MARGIN = 10.0  # s more are read on each side where they exist, for the filters to settle
+_FARTHEST_KM = 500.0
+
+
+@dataclass
+class NetworkSummary:
+    """What went into a dataset, by split, and what was left out, by cause."""
+
+    earthquakes: Counter[str] = field(default_factory=Counter)
+    traces: Counter[str] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)
+    unknown_channels: set[str] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{split}: {self.earthquakes[split]:,} earthquakes, {self.traces[split]:,} traces"
+            for split in SPLITS
+        ]
+        lines += [f"left out, {cause}: {count:,}" for cause, count in sorted(self.left_out.items())]
+        if self.unknown_channels:
+            lines.append(f"not in the station list: {', '.join(sorted(self.unknown_channels))}")
+        return "\n".join(lines)
+
+
+@dataclass
+class _Preparation:
+    files: WaveformFiles
+    channels: Mapping[str, Sequence[Channel]]
+    picks: Picks
+    band: tuple[float, float]
+    leave_out: Collection[str]
+    clip_counts: float | None
+    summary: NetworkSummary = field(default_factory=NetworkSummary)
+
+    def gather(self, event: Event, training: bool) -> Gather | None:
+        kept: dict[str, tuple[Channel, Array]] = {}
+        times = event.time + START - _MARGIN, event.time + END + _MARGIN
+        for pieces in self.files.vertical_channels(*times):
+            channel = find_channel(self.channels, pieces[0].id, event.time)
+            if channel is None:
+                self.summary.unknown_channels.add(pieces[0].id)
+                result: Array | str = "unknown station or channel"
+            elif channel.name in kept:
+                result = "second channel of a station"
+            elif training and channel.name in self.leave_out:
+                result = "station held out of training"
+            elif not isinstance(result := self._process(pieces, event), str):
+                kept[channel.name] = channel, result / channel.sensitivity
+                continue
+            self.summary.left_out[f"traces, {result}"] += 1
+        if not kept:
+            self.summary.left_out["earthquakes, no usable trace"] += 1
+            return None
+        channels, traces = zip(*kept.values(), strict=True)
+        p_times, s_times = (
+            np.array([self.picks.delay(event, name, phase) for name in kept]) for phase in "PS"
+        )
+        return Gather(
+            event_id=event.name,
+            source=event.source,
+            stations=np.array(list(kept)),
+            receivers=np.array([(c.latitude, c.longitude) for c in channels]),
+            waveforms=np.array(traces, dtype=np.float32),
+            dt=DT,
+            start=START,
+            units=channels[0].units,
+            p_times=p_times,
+            s_times=s_times,
+            left_out=np.isin(list(kept), list(self.leave_out)),
+        )
+
+    def _process(self, pieces: Stream, event: Event) -> Array | str:
+        """The filtered trace on the dataset's time axis, or why there is none."""
+        for piece in pieces:
+            piece.data = piece.data.astype(np.float64)
+        pieces.merge(method=-1)  # joins what abuts or repeats exactly, and fills nothing
+        first, last = event.time + START, event.time + END
+        inside = [p for p in pieces if p.stats.starttime < last and p.stats.endtime > first]
+        if len(inside) != 1:
+            return "gap"
+        trace, dt = inside[0], inside[0].stats.delta
+        if trace.stats.starttime > first + dt or trace.stats.endtime < last - dt:
+            return f"shorter than {START:g} to {END:g} s after the origin"
+        if self.band[1] >= 0.5 / dt:
+            return "sampled too slowly for the band"
+        if fault := trace_fault(trace.slice(first, last).data, dt, self.clip_counts):
+            return fault
+        if not np.isfinite(trace.data).all():
+            return "gap"
+        samples = causal_filter(signal.detrend(trace.data), dt, self.band[0])
+        samples = resample(zero_phase_lowpass(samples, dt, self.band[1]), dt, DT)
+        return cut(samples, (first - trace.stats.starttime) / DT, round((END - START) / DT))
+
+
+def _split_of(event: Event, shares: tuple[float, float]) -> str:
+    """The catalogue's own split, or one drawn from the name, so that it survives new events."""
+    draw = np.random.default_rng(zlib.crc32(event.name.encode())).random()
+    return event.split or (
+        "validation" if draw < shares[0] else "test" if draw < sum(shares) else "train"
+    )
+
+
+def _station_names(wanted: Iterable[str], known: Collection[str]) -> set[str]:
+    names = set()
+    for code in wanted:
+        matches = {name for name in known if code.strip().upper() in (name, name.split(".")[-1])}
+        if not matches:
+            raise ValueError(f"Cannot leave out {code}: the stations are {', '.join(known)}.")
+        names |= matches
+    return names
+
+
+def _check_network(events: Sequence[Event], channels: Sequence[Channel]) -> None:
+    if len(units := {channel.units for channel in channels}) > 1:
+        raise ValueError(
+            f"The stations measure different things ({', '.join(sorted(units))}): "
+            "choose one kind of channel, as with --channel 'HH?'."
+        )
+    sites = np.array([(channel.latitude, channel.longitude) for channel in channels])
+    nearest, if_swapped = (
+        min(event.source.distances_km(positions).min() for event in events)
+        for positions in (sites, sites[:, ::-1])
+    )
+    if nearest > _FARTHEST_KM:
+        swapped = "Latitude and longitude seem swapped in one list." * bool(
+            if_swapped < nearest / 2
+        )
+        raise ValueError(
+            f"No station is within {nearest:,.0f} km of an earthquake. {swapped}".strip()
+        )
+
+
+def prepare_network(
+    waveforms: str | Path,
+    stations: str | Path,
+    events: str | Path,
+    out: str | Path,
+    *,
+    picks: str | Path | None = None,
+    leave_out: Iterable[str] = (),
+    band: tuple[float, float] = (0.01, 15.0),
+    channel: str = "*",
+    clip_counts: float | None = None,
+    validation_share: float = 0.1,
+    test_share: float = 0.1,
+    overwrite: bool = False,
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+) -> NetworkSummary:
+    """Write the dataset to the folder `out`, where `datasets.load_dataset` opens it.
+
+    Stations in `leave_out` are dropped from the training split and marked in the others.
+    `channel` is a pattern such as "HH?"; a trace that reaches `clip_counts` counts as clipped.
+    """
+    from datasets import Dataset, disable_progress_bars
+
+    if not limits.positive("The low corner", band[0]) < limits.within(
+        "The high corner", band[1], (0, 45), "Hz"
+    ):
+        raise ValueError(f"The band must rise from its low to its high corner, not {band}.")
+    shares = (
+        limits.within("The validation share", validation_share, (0, 0.5)),
+        limits.within("The test share", test_share, (0, 0.45)),
+    )
+    if clip_counts is not None:
+        limits.positive("The clipping level", clip_counts)
+    channels = read_stations(stations, channel)
+    catalogue, catalogue_picks = read_events(events)
+    _check_network(catalogue, [c for epochs in channels.values() for c in epochs])
+    held_out = _station_names(leave_out, channels)
+    arrivals = read_picks(picks, catalogue) if picks else catalogue_picks
+    with staged_folder(out, overwrite) as folder:
+        job = _Preparation(
+            WaveformFiles.scan(waveforms), channels, arrivals, band, held_out, clip_counts
+        )
+        summary = job.summary
+        summary.left_out.update({f"files, {why}": n for why, n in job.files.skipped.items()})
+        rows: dict[str, list[dict[str, Any]]] = {split: [] for split in SPLITS}
+        for event in progress(catalogue):
+            split = _split_of(event, shares)
+            if gather := job.gather(event, training=split == "train"):
+                rows[split].append(
+                    gather.to_row() | {"origin_time": str(event.time), "split": split}
+                )
+                summary.earthquakes[split] += 1
+                summary.traces[split] += len(gather)
+        if not rows["train"]:
+            raise ValueError(f"No earthquake is left to train on.\n{summary}")
+        disable_progress_bars()
+        for split in filter(rows.get, SPLITS):
+            Dataset.from_list(rows[split]).to_parquet(folder / f"{split}.parquet")
+        (folder / "summary.txt").write_text(f"{summary}\n")
+    return summary
