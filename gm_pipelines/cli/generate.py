@@ -69,6 +69,8 @@ def generate(
     husid_record: Annotated[
         Path | None, Option(metavar="FILE", help="A record, whose Husid curve is taken.")
     ] = None,
+    husid_units: shared.RecordUnits = None,
+    husid_dt: shared.RecordStep = None,
     dt: Annotated[float, Option(metavar="SECONDS", help="The time step, 0.001 to 0.02.")] = 0.01,
     min_length: Annotated[
         float | None, Option(metavar="SECONDS", help="The shortest acceptable record.")
@@ -123,7 +125,7 @@ def generate(
         arias_intensity=arias,
         onset=onset,
         centroid=centroid,
-        husid=_husid_curve(husid, husid_record),
+        husid=_husid_curve(husid, husid_record, husid_units, husid_dt),
         second_spectrum=(
             shared.read_target(second_spectrum, spectrum_units, select, scale)
             if second_spectrum
@@ -150,7 +152,9 @@ def _refuse_other_options(context: Context) -> None:
             raise ValueError(f"A manifest fixes every input: leave out {option.opts[0]}.")
 
 
-def _husid_curve(table: Path | None, record: Path | None) -> "HusidCurve | None":
+def _husid_curve(
+    table: Path | None, record: Path | None, units: str | None, dt: float | None
+) -> "HusidCurve | None":
     from gm_pipelines.io.records import read_records
     from gm_pipelines.targets.energy import HusidCurve
 
@@ -158,5 +162,6 @@ def _husid_curve(table: Path | None, record: Path | None) -> "HusidCurve | None"
         raise ValueError("Give --husid or --husid-record, not both.")
     if not record:
         return HusidCurve.read(table) if table else None
-    channels = read_records(record)
+    with shared.options_renamed(units="--husid-units", dt="--husid-dt"):
+        channels = read_records(record, units, dt)
     return HusidCurve.from_record(min(channels, key=lambda channel: channel.vertical))

@@ -1,5 +1,7 @@
 """The options that generate, match and check share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated
 
@@ -83,14 +85,23 @@ MatchingSteps = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 
 
+@contextmanager
+def options_renamed(**names: str) -> Iterator[None]:
+    """The readers' messages ask for --units, --dt or --select; a second file has its own."""
+    try:
+        yield
+    except ValueError as error:
+        message = str(error)
+        for usual, own in names.items():
+            message = message.replace(f"--{usual} ", f"{own} ")
+        raise ValueError(message) from error
+
+
 def read_target(text: str, units: str | None, select: str | None, scale: float = 1) -> "Spectrum":
     from gm_pipelines.targets.parse import parse_spectrum
 
-    try:
+    with options_renamed(units="--spectrum-units"):
         return parse_spectrum(text, units, select).scaled(scale)
-    except ValueError as error:
-        # The readers name --units, which here would be the records' unit.
-        raise ValueError(str(error).replace("--units", "--spectrum-units")) from error
 
 
 def read_vertical(
@@ -101,7 +112,8 @@ def read_vertical(
     try:
         ratio = float(Fraction(text))
     except (ValueError, ArithmeticError):
-        spectrum = read_target(text, units, select)
+        with options_renamed(select="--vertical-select"):
+            spectrum = read_target(text, units, select)
         return spectrum.vertical or spectrum
     if horizontal is None:
         raise ValueError("--vertical as a ratio needs --spectrum.")

@@ -108,13 +108,16 @@ def _load(
     """The pipeline, and its name and fingerprint. torch is imported here, after every check."""
     from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
 
-    named = isinstance(model, str | Path)
-    pipe = GroundMotionPipeline.from_pretrained(model) if named else model  # type: ignore[arg-type]
+    if isinstance(model, str | Path):
+        name = str(Path(model).resolve() if Path(model).is_dir() else model)
+        pipe = GroundMotionPipeline.from_pretrained(name)
+    else:
+        name, pipe = "", model
     digest = hashlib.sha256()
     for part in (pipe.denoiser, pipe.representation, pipe.statistics):
         for tensor in part.state_dict().values():
             digest.update(tensor.cpu().float().numpy().tobytes())
-    return pipe, {"model": str(model) if named else "", "sha256": digest.hexdigest()}
+    return pipe, {"model": name, "sha256": digest.hexdigest()}
 
 
 def _draw_records(

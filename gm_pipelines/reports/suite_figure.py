@@ -8,6 +8,7 @@ import numpy as np
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.chart import Chart, Line
+from gm_pipelines.reports.html import Picture
 from gm_pipelines.reports.suite_summary import Sketch, SuiteSummary
 from gm_pipelines.targets.measurement import MeasuredComponent
 from gm_pipelines.targets.spectrum import Spectrum
@@ -43,6 +44,8 @@ def suite_figure(summary: SuiteSummary, warning: str = "") -> "Figure":
     title += f" for {target.description}" if target else ""
     figure.text(0.05, 0.968, title, size=10, parse_math=False)
     figure.text(0.05, 0.008, warning, size=10, color=_LIMIT, parse_math=False)
+    # A notebook shows a figure that pyplot did not make only through this method.
+    vars(figure)["_repr_png_"] = lambda: Picture.of(figure).content
     return figure
 
 

@@ -38,10 +38,10 @@ def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
 def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
     """Periods, the spectra that were matched or required, and each delivered record's."""
     goal = summary.motions[0].goal
-    columns = {}
-    for name, spectrum in (("target", goal.horizontal[0]), ("vertical_target", goal.vertical)):
-        if spectrum:
-            columns[f"{name}_g"] = spectrum(goal.periods)
+    targets = dict(zip(("target_g", "second_target_g"), goal.horizontal, strict=False))
+    if goal.vertical:
+        targets["vertical_target_g"] = goal.vertical
+    columns = {name: spectrum(goal.periods) for name, spectrum in targets.items()}
     if summary.code:
         columns["required_by_code_g"] = summary.code.required(goal.periods)
     for motion in summary.motions:

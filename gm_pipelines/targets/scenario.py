@@ -1,5 +1,7 @@
 """The spectrum and duration of a shallow crustal earthquake, from pygmm."""
 
+import warnings
+
 import numpy as np
 
 from gm_pipelines import limits
@@ -29,5 +31,8 @@ def predict_scenario(
     motion = pygmm.BooreStewartSeyhanAtkinson2014(scenario)
     median = np.r_[motion.pga, motion.spec_accels]
     deviation = np.r_[motion.ln_std_pga, motion.ln_stds]
-    duration = pygmm.AfshariStewart2016(scenario).duration["D_5t95"].item()
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # its range is narrower, but it is only a default
+        duration = pygmm.AfshariStewart2016(scenario).duration["D_5t95"].item()
     return np.r_[0.0, motion.periods], median * np.exp(epsilon * deviation), duration

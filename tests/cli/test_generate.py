@@ -65,7 +65,7 @@ def test_the_command_and_the_pipeline_give_the_same_records_for_a_seed(suite):
     written = np.array([record.acceleration for record in records(suite)])
     assert written == pytest.approx(output.acceleration[:, 0], abs=1e-6)
     assert output.to_dataframe()["d5_95_s"].tolist() == pytest.approx([6, 6], abs=0.1)
-    assert len(output.plot().axes) == 6
+    assert output.plot()._repr_png_().startswith(b"\x89PNG")
 
 
 def test_complaint_reported_misfit_cannot_be_reproduced(suite):

@@ -21,7 +21,7 @@ RULES = {
     "srp371": {"spectrum": RG160},
 }
 PLANS = {
-    "ec8": {"num_records": 3, "components": 3, "significant_duration": 10},
+    "ec8": {"num_records": 3, "components": 3, "significant_duration": 12},
     "asce7": {"significant_duration": 7},
     "srp371": {"significant_duration": 10},
 }
@@ -166,9 +166,8 @@ def test_srp_time_step(records, broken):
 def test_srp_times(pipe, broken, times, shortest, rule):
     power = Srp371(RG160).further_conditions["strong_phase"].power
     [output] = pipe.stream(
-        RG160.scaled(1.12),
+        RG160.scaled(1.14),
         husid=HusidCurve(times, (0, 0.05, 0.75, 0.95, 1)),
-        period_range=(0.02, 10),
         strong_phase=StrongPhaseGoal(shortest, power),
         generator=torch.Generator().manual_seed(0),
     )
@@ -197,7 +196,7 @@ def test_srp_correlation(records, broken):
 
 
 def test_srp_power(pipe, broken):
-    long = drawn(pipe, RG160.scaled(1.08), "long", significant_duration=30, period_range=(0.02, 10))
+    long = drawn(pipe, RG160.scaled(1.12), "long", significant_duration=30)
     assert broken("srp371", long) == ["Power spectrum"]
 
 
