@@ -220,7 +220,7 @@ def _names_a_column(cells: list[str]) -> bool:
     axes = ("time", "period", "frequency")
     short = all(re.fullmatch(r"[A-Za-z]-?[A-Za-z\d]{0,2}(?: ?[(\[].*)?", cell) for cell in cells)
     known = [quantity_of(cell) for cell in cells]
-    all_known = "unknown" not in known and all(cell.count(" ") < 4 for cell in cells)
+    all_known = "unknown" not in known and all(cell.count(" ") < 2 for cell in cells)
     return short or known[0] in axes or all_known
 
 
