@@ -121,7 +121,9 @@ def memory(work: Path) -> Iterator[Row]:
         in_process(store_rows, folder)
         peaks.append(int((folder / "peak").read_text()) * 1024 / 1e6)
     note = f"{peaks[1]:,.0f} and {peaks[0]:,.0f} MB"
-    yield Row("Peak memory to store 2 GB of rows, over 0.2 GB", peaks[1] / peaks[0], note=note)
+    yield Row(
+        "Peak memory to store 2 GB of rows, over 0.2 GB", peaks[1] / peaks[0], must=1.5, note=note
+    )
 
 
 def main() -> bool:

@@ -14,14 +14,14 @@ from gm_pipelines import __version__
 from gm_pipelines.reports.model_card import credits_in
 from gm_pipelines.training.loop import History
 from gm_pipelines.training.recipe import Recipe
-from gm_pipelines.training.rows import fingerprint
+from gm_pipelines.training.rows import Rows, fingerprint
 from gm_pipelines.training.store import ExampleStore
 
 
-def describe_data(data: str) -> dict[str, Any]:
+def describe_data(data: str, splits: Mapping[str, Rows]) -> dict[str, Any]:
     card = Path(data) / "README.md"
     credits = credits_in(card.read_text(encoding="utf-8")) if card.is_file() else None
-    return {"name": _public_name(data), "fingerprint": fingerprint(data), "credits": credits}
+    return {"name": _public_name(data), "fingerprint": fingerprint(splits), "credits": credits}
 
 
 def describe_parent(parent: Any, source: str) -> dict[str, Any]:

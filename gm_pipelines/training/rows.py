@@ -1,12 +1,16 @@
 """The splits of a `datasets` dataset, streamed row by row."""
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import datasets
+import fsspec
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from gm_pipelines.pipelines.hub import is_repo_id
 
@@ -14,51 +18,66 @@ _ROWS_AT_ONCE = 64
 _FOOTER_BYTES = 65_536
 
 
+@dataclass(frozen=True)
 class Rows:
-    """A split that can be iterated many times, without holding it in memory or copying it."""
+    """A split that can be iterated many times, without holding it in memory or copying it.
 
-    def __init__(self, split: datasets.IterableDataset) -> None:
-        # The numpy format would round every float64, time steps and coordinates too, to float32.
-        self._split = split.with_format("arrow")
+    The streaming of `datasets` is not used: it reads ahead of a slow consumer without bound.
+    """
+
+    files: Sequence[str]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        for table in self._split.iter(_ROWS_AT_ONCE):
-            for values in zip(*map(_values, table.columns), strict=True):
-                yield dict(zip(table.column_names, values, strict=True))
+        for file in self.files:
+            try:
+                yield from _rows_of(file)
+            except pa.ArrowException as error:
+                raise ValueError(f"{file} is damaged, or is not Parquet: {error}") from None
 
 
 def open_splits(data: str) -> dict[str, Rows]:
-    """The splits of a dataset in a folder or on the Hub."""
+    """The splits of a Parquet dataset in a folder or on the Hub."""
     try:
         if not Path(data).is_dir() and not is_repo_id(data):
             raise FileNotFoundError("there is no such folder")
-        splits = datasets.load_dataset(data, streaming=True)
-    except (OSError, pa.ArrowException) as error:
+        files = datasets.load_dataset_builder(data).config.data_files
+    except OSError as error:
         raise ValueError(
             f"{data} is not a dataset, in a folder or on the Hub ({error}). "
             "Make one with `gm-pipelines prepare`."
         ) from None
-    return {str(name): Rows(split) for name, split in splits.items()}
+    return {str(split): Rows(list(names)) for split, names in files.items()}
 
 
-def fingerprint(data: str) -> str:
+def fingerprint(splits: Mapping[str, Rows]) -> str:
     """Tells datasets apart, wherever they lie, without reading them whole.
 
     A Parquet file ends with the sizes and ranges of all its columns, so its end stands for it.
     """
-    folder = Path(data)
-    digest = hashlib.sha256(b"" if folder.is_dir() else data.encode())
-    for file in sorted(folder.rglob("*")):
-        name = file.relative_to(folder).as_posix()
-        if file.is_file() and file.suffix != ".md" and "/." not in f"/{name}":
-            size = file.stat().st_size
-            with file.open("rb") as stream:
+    digest = hashlib.sha256()
+    for split in sorted(splits):
+        for file in splits[split].files:
+            with _opened(file) as stream:
+                size = stream.seek(0, os.SEEK_END)
                 stream.seek(max(0, size - _FOOTER_BYTES))
-                digest.update(f"{name} {size}".encode() + stream.read())
+                digest.update(f"{split} {size}".encode() + stream.read())
     return digest.hexdigest()[:16]
 
 
-def _values(column: pa.ChunkedArray) -> list[Any]:
+def _opened(file: str) -> IO[bytes]:
+    filesystem, path = fsspec.url_to_fs(file)
+    return filesystem.open(path)
+
+
+def _rows_of(file: str) -> Iterator[dict[str, Any]]:
+    with _opened(file) as stream:
+        parquet = pq.ParquetFile(stream, pre_buffer=False)
+        for batch in parquet.iter_batches(_ROWS_AT_ONCE, use_threads=False):
+            for values in zip(*map(_values, batch.columns), strict=True):
+                yield dict(zip(batch.column_names, values, strict=True))
+
+
+def _values(column: pa.Array) -> list[Any]:
     item = getattr(column.type, "value_type", pa.null())
     if pa.types.is_integer(item) or pa.types.is_floating(item):
         return [

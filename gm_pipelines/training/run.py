@@ -64,7 +64,7 @@ def train(
         raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
     record: dict[str, Any] = {
         "recipe": provenance.describe_recipe(recipe),
-        "data": provenance.describe_data(str(data)),
+        "data": provenance.describe_data(str(data), splits),
         "fine_tuned_from": parent and provenance.describe_parent(parent, str(start_from)),
     }
     settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}

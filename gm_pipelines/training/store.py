@@ -71,8 +71,6 @@ def build_store(folder: Path, rows: Iterable[Row], make: MakeExamples, workers: 
             _write(partial, (_examples(chunk, make) for chunk in chunks))
         else:
             with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(make,)) as pool:
-                # Workers fork at the first job, which must precede the reader's threads.
-                pool.submit(int).result()
                 _write(partial, map_ahead(pool, _examples, chunks, 2 * workers))
         partial.rename(folder)
 

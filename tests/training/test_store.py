@@ -57,11 +57,19 @@ def test_streamed_rows_keep_their_precision_and_can_be_read_twice(toy_data):
 def test_a_fingerprint_follows_the_content_and_not_the_place(toy_data, tmp_path):
     copy = shutil.copytree(toy_data, tmp_path / "copy")
     (copy / "README.md").write_text("An edited card.")
-    assert fingerprint(str(copy)) == fingerprint(str(toy_data))
-    assert fingerprint(str(write_dataset(copy, seed=1))) != fingerprint(str(toy_data))
+    original = fingerprint(open_splits(str(toy_data)))
+    assert fingerprint(open_splits(str(copy))) == original
+    assert fingerprint(open_splits(str(write_dataset(copy, seed=1)))) != original
 
 
 @pytest.mark.parametrize("name", ["missing", "."])
 def test_what_is_no_dataset_is_refused(tmp_path, name):
     with pytest.raises(ValueError, match="is not a dataset"):
         open_splits(str(tmp_path / name))
+
+
+def test_a_truncated_file_of_a_dataset_is_named(tmp_path):
+    file = write_dataset(tmp_path / "data") / "train.parquet"
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(ValueError, match=r"train\.parquet is damaged"):
+        list(open_splits(str(file.parent))["train"])
