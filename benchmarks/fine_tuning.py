@@ -1,6 +1,6 @@
 """Fine-tuning against training from scratch, for equal time, on half of a validation split.
 
-    python benchmarks/fine_tuning.py DATASET [--minutes 5] [--checkpoint ground-motion-small]
+    python -m benchmarks.fine_tuning DATASET [--minutes 5] [--checkpoint ground-motion-small]
 
 The other half of the recordings gives the loss. The run from scratch keeps the checkpoint's fitted
 parts and starts only the denoiser anew: with other fitted parts its loss would be on another scale.
@@ -11,24 +11,25 @@ from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import datasets
 import numpy as np
+import pyarrow.parquet as pq
 import torch
-from table import Row, print_rows
 
+from benchmarks.table import Row, print_rows
 from gm_pipelines import GroundMotionPipeline
-from gm_pipelines.training.fine_tuning import fine_tuning_recipe
+from gm_pipelines.training.fine_tuning import DEFAULTS, fine_tuning_recipe
 from gm_pipelines.training.recipe import load_recipe
+from gm_pipelines.training.rows import open_splits
 from gm_pipelines.training.run import train
 
 
 def write_halves(data: str, folder: Path, seed: int) -> None:
-    split = datasets.load_dataset(data, streaming=True)["validation"]
-    rows = datasets.Dataset.from_list(list(split), split.features)
-    recordings, recording_of = np.unique(list(rows["recording_id"]), return_inverse=True)
+    rows = pq.read_table(list(open_splits(data)["validation"].files))
+    recordings, recording_of = np.unique(rows["recording_id"].to_pylist(), return_inverse=True)
     is_trained_on = (np.random.default_rng(seed).permutation(len(recordings)) % 2)[recording_of]
+    folder.mkdir()
     for name, chosen in (("train", is_trained_on), ("validation", 1 - is_trained_on)):
-        rows.select(np.flatnonzero(chosen)).to_parquet(folder / f"{name}.parquet")
+        pq.write_table(rows.take(np.flatnonzero(chosen)), folder / f"{name}.parquet")
 
 
 def main() -> bool:
@@ -37,6 +38,7 @@ def main() -> bool:
     parser.add_argument("--minutes", type=float, default=5.0)
     parser.add_argument("--checkpoint", default="ground-motion-small")
     parser.add_argument("--seed", type=int, default=0, help="draws other halves")
+    parser.add_argument("--learning-rate", type=float, default=DEFAULTS["learning_rate"])
     options = parser.parse_args()
 
     with TemporaryDirectory() as scratch:
@@ -47,7 +49,9 @@ def main() -> bool:
         untrained.denoiser = type(untrained.denoiser).from_config(untrained.denoiser.config)
         untrained.save_pretrained(work / "untrained")
 
-        tuning = fine_tuning_recipe(options.checkpoint).changed({"minutes": options.minutes})
+        tuning = fine_tuning_recipe(options.checkpoint).changed(
+            {"minutes": options.minutes, "learning_rate": options.learning_rate}
+        )
         shared = ("minutes", "log_sigma_mean", "log_sigma_std", "model", "data")
         anew = load_recipe("ground-motion-small").changed({k: getattr(tuning, k) for k in shared})
         tuned, fresh = (

@@ -1,6 +1,6 @@
 """The training loop's guarantees, on the shipped ground-motion network and made-up records.
 
-    python benchmarks/training_loop.py
+    python -m benchmarks.training_loop
 
 Linux only. It uses the CPU, one thread a process, and takes about four minutes.
 """
@@ -24,8 +24,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 from safetensors.torch import save_file
-from table import Row, print_rows
 
+from benchmarks.table import Row, print_rows
 from gm_pipelines.pipelines.checkpoint import WEIGHTS
 from gm_pipelines.training.prepare_records import prepare_records
 from gm_pipelines.training.recipe import load_recipe
@@ -80,7 +80,7 @@ def kills(work: Path) -> Iterator[Row]:
 def two_processes(work: Path) -> Iterator[Row]:
     in_process(train_into, work / "one", LONG)
     launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
-    launch += ["--num_processes=2", "--main_process_ip=127.0.0.1", __file__, work]
+    launch += ["--num_processes=2", "--main_process_ip=127.0.0.1", "-m", __spec__.name, work]
     on_cpu = {"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo"}
     subprocess.run(launch, env=os.environ | on_cpu, check=True)
     one, two = (json.loads((work / n / "training.json").read_bytes()) for n in ("one", "two"))

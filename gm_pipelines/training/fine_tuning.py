@@ -13,7 +13,7 @@ from gm_pipelines.training.recipe import Recipe
 DEFAULTS: dict[str, Any] = {
     "epochs": 20,
     "batch_size": 16,
-    "learning_rate": 2e-5,
+    "learning_rate": 1e-5,
     "warmup_steps": 20,
     "checkpoint_every": 200,
 }

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import warnings
 from contextlib import nullcontext
 from datetime import timedelta
@@ -47,6 +48,9 @@ def train(
     stored examples, and `workers` the number of processes that compute them.
     """
     workers = thread_count() if workers is None else count("workers", workers, _MOST_WORKERS)
+    # Each shape of example has its own CPU kernels, more in all than the default caches hold.
+    for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache_size, "30000")
     folder = RunFolder(Path(out))
     accelerator = _accelerator(folder)
     if accelerator.mixed_precision != "no":

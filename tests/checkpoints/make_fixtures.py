@@ -53,7 +53,12 @@ def wavefield(work, out):
     network = example["write_made_up_network"](work / "network", earthquakes=8)
     files = network / "waveforms", network / "stations.csv", network / "events.csv"
     prepare_network(*files, work / "dataset")
-    write_fixture("wavefield-small", {"model": NETWORK, "data": {"ranks": (2, 2, 2)}}, work, out)
+    write_fixture(
+        "wavefield-small",
+        {"model": NETWORK, "data": {"ranks": (2, 2), "prior_steps": 2}},
+        work,
+        out,
+    )
 
 
 if __name__ == "__main__":
