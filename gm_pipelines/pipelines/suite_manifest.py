@@ -19,6 +19,7 @@ from gm_pipelines.targets.request import SuiteRequest
 
 MANIFEST = "manifest.json"
 _FORMAT = 1
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _LIBRARIES = ("gm_pipelines", "torch", "diffusers", "transformers", "numpy", "scipy", "numba")
 
 
@@ -96,7 +97,7 @@ class Manifest:
                 SuiteRequest.from_dict(content["request"]),
                 dict(content["versions"]),
             )
-        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        except _DAMAGE as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise ValueError(f"{path} is not a usable suite manifest: {cause}.") from error
 

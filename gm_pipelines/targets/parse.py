@@ -1,9 +1,9 @@
 """A spectrum as it is typed on the command line: `ec8:ag=0.25,ground=C`, or a file's name."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from gm_pipelines.targets.spectrum import Spectrum
@@ -26,15 +26,18 @@ _UNIT_OF = {
     "distance": "km",
     "vs30": "m/s",
 }
-_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(.*)")
+_LONGEST_TEXT = 4096
+_QUANTITY = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*(.*)")
 
 
 def parse_spectrum(text: str, units: str | None = None, select: str | None = None) -> Spectrum:
     """The spectrum that `text` names. `units` and `select` apply to a file."""
+    if len(text) > _LONGEST_TEXT:
+        raise ValueError(f"A spectrum's name is at most {_LONGEST_TEXT:,} characters long.")
     kind, _, settings = text.strip().partition(":")
     kind = kind.strip().lower()
     if names_a_file(text):
-        if "=" in text and not Path(text).exists():
+        if "=" in text and not os.path.exists(text):  # noqa: PTH110 (Path raises on a long name)
             raise ValueError(
                 f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
                 f"The kinds are {', '.join(KINDS)}."

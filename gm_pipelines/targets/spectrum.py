@@ -44,6 +44,7 @@ class Spectrum:
 
     def __post_init__(self) -> None:
         periods, sa = _checked_table(self.periods, self.sa)
+        limits.positive("The largest Sa in m/s²", float(sa.max()) * to_si(self.units))
         object.__setattr__(self, "periods", periods)
         object.__setattr__(self, "sa", sa * to_si(self.units))
         object.__setattr__(self, "units", "m/s2")

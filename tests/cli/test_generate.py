@@ -165,6 +165,7 @@ def test_the_manifest_reproduces_a_suite_whose_input_files_are_gone():
     [
         ('"sha256": "', '"sha256": "0', "weights are not those"),
         ('.AT2": "', '.AT2": "0', "FAILS.*Reproduced"),
+        pytest.param('"format": 1', '"format": ' + "[" * 20_000, "not a usable", id="nested"),
         ('"request"', '"other"', "it has no 'request'"),
         ('"num_records": 2', '"num_records": 1e9', "10,000"),
     ],
