@@ -6,6 +6,7 @@ The other half of the recordings gives the loss. The run from scratch keeps the 
 parts and starts only the denoiser anew: with other fitted parts its loss would be on another scale.
 """
 
+import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -46,7 +47,8 @@ def main() -> bool:
         write_halves(options.data, work / "halves", options.seed)
         untrained = GroundMotionPipeline.from_pretrained(options.checkpoint)
         torch.manual_seed(0)
-        untrained.denoiser = type(untrained.denoiser).from_config(untrained.denoiser.config)
+        config = json.loads(untrained.denoiser.to_json_string())
+        untrained.denoiser = type(untrained.denoiser).from_config(config)
         untrained.save_pretrained(work / "untrained")
 
         tuning = fine_tuning_recipe(options.checkpoint).changed(
