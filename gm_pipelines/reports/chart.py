@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -70,15 +70,20 @@ class Chart:
         axes.tick_params(labelsize=8, length=0)
         # Fixed places spare matplotlib from measuring every tick label twice more.
         axes.set_title(self.title, loc="left", y=1.0, size=9, parse_math=False)
-        below = {"xytext": (0, -15), "textcoords": "offset points", "ha": "center", "va": "top"}
-        axes.annotate(self.x_label, (0.5, 0), xycoords="axes fraction", size=8, **below)  # type: ignore[arg-type]
+        below: dict[str, Any] = {
+            "xytext": (0, -15),
+            "textcoords": "offset points",
+            "ha": "center",
+            "va": "top",
+        }
+        axes.annotate(self.x_label, (0.5, 0), xycoords="axes fraction", size=8, **below)
         if self.band:
             axes.axvspan(*self.band, color=BAND_COLOUR, zorder=0)
         for line in self.lines:
             style = "--" if line.dashed else "-"
             axes.plot(line.x, line.y, style, color=line.colour, lw=line.width, label=line.label)
         if any(line.label for line in self.lines):
-            corner = "upper right" if self.legend_at_top else "lower right"
+            corner: Any = "upper right" if self.legend_at_top else "lower right"
             axes.legend(loc=corner, fontsize=8, frameon=False)
 
 

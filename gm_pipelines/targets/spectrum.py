@@ -95,8 +95,9 @@ class Spectrum:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Spectrum":
-        vertical = values["vertical"] and cls.from_dict(values["vertical"])
-        return cls(**values | {"vertical": vertical, "formula": tuple(values["formula"])})
+        values = values | {"formula": tuple(values["formula"])}
+        values["vertical"] = values["vertical"] and cls.from_dict(values["vertical"])
+        return cls(**values)
 
     @classmethod
     def read(

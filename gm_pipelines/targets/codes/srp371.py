@@ -61,7 +61,9 @@ class Srp371(Code):
         return self.judge([motion])
 
     def _spectra(self, parts: list[MeasuredComponent]) -> list[Finding]:
-        lows, highs, runs = [], [], []
+        lows: list[tuple[float, str]] = []
+        highs: list[tuple[float, str]] = []
+        runs = []
         for part in parts:
             if target := self.required_vertical if part.vertical else self.required:
                 ratios = part.sa_at(self.periods) / target(self.periods)
