@@ -58,6 +58,13 @@ class Conditions:
     def spectral_shape(self) -> Array:
         return np.log(self.sa / self.pga)
 
+    def scale(self, sample: Array) -> Array:
+        """The sample times the one factor that brings its spectrum nearest to `sa`."""
+        few = slice(None, None, 4)
+        return sample * np.exp(
+            np.log(self.sa[few] / response_spectrum(sample, DT, PERIODS[few])).mean()
+        )
+
 
 def at_model_rate(record: Record) -> Record:
     samples = resample(record.acceleration, record.dt, DT)

@@ -99,13 +99,13 @@ class GatedPacketDenoiser(PacketDenoiser):
         levels: bool,
     ) -> None:
         super().__init__(
-            widths,
-            layers_per_block,
-            encoder_width,
-            encoder_layers,
-            scalar_ranges,
-            noise_levels,
-            use_husid,
+            widths=widths,
+            layers_per_block=layers_per_block,
+            encoder_width=encoder_width,
+            encoder_layers=encoder_layers,
+            scalar_ranges=scalar_ranges,
+            noise_levels=noise_levels,
+            use_husid=use_husid,
         )
         self.log_spectrum = True
         self.patches = BandPatches(bands, patch_columns, widths[0], levels)

@@ -15,6 +15,9 @@ from numba import njit
 from gm_pipelines.physics.arrays import Array
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+inlined = njit(inline="always")
+
+Tracer = tuple[Array, tuple[complex, complex, float, float, complex, float]]
 
 BLOCK = 16
 # Oscillators swept together: enough to fill the vector units, few enough to stay in cache.
@@ -52,10 +55,18 @@ def _constants(period: float, damping: float) -> tuple[complex, complex, float]:
 
 
 @kernel
+def _at_rest(ground: float, pole: complex) -> complex:
+    """The Z that starts the oscillator from rest under a steady ground acceleration."""
+    return ground * complex(-1, -pole.real / pole.imag)
+
+
+@kernel
 def _sweep(
     ground: Array, slope: Array, dt: float, periods: Array, damping: float
-) -> tuple[Array, Array]:
-    """Z at the start of each block (block, component, part, oscillator), and the bound of y²."""
+) -> tuple[Array, Array, Array]:
+    """For each block and oscillator, Z at the start (block, component, part, oscillator) and the
+    bound of y²; then each oscillator's block with the highest bound.
+    """
     components, blocks = ground.shape[0], ground.shape[1] // BLOCK
     state = np.zeros((blocks, components, 2, BANK))
     bound = np.zeros((blocks, BANK))
@@ -65,7 +76,7 @@ def _sweep(
         for k in range(len(periods)):
             pole, kick, lag = _constants(periods[k], damping)
             turn = np.exp(pole * dt)
-            start = ground[c, 0] * complex(-1, -pole.real / pole.imag) + kick * slope[c, 0]
+            start = _at_rest(ground[c, 0], pole) + kick * slope[c, 0]
             work[_RE + k], work[_IM + k] = start.real, start.imag
             work[_TURN_RE + k], work[_TURN_IM + k] = turn.real, turn.imag
             work[_LAG + k], work[_KICK_IM + k] = lag, kick.imag
@@ -90,47 +101,47 @@ def _sweep(
             for k in range(BANK):
                 rise = np.fmax(work[_SLACK + k], free) * np.sqrt(work[_RING + k])
                 bound[block, k] += (work[_TOP + k] + rise) ** 2
-    return state, bound
+    likeliest, most = np.zeros(BANK, np.int64), np.zeros(BANK)
+    for block in range(blocks):
+        for k in range(BANK):
+            if bound[block, k] > most[k]:
+                likeliest[k], most[k] = block, bound[block, k]
+    return state, bound, likeliest
 
 
 @kernel
-def _trace(
-    ground: Array,
-    slope: Array,
-    dt: float,
-    period: float,
-    damping: float,
-    block: int,
-    state: Array,
-    path: Array,
-) -> float:
-    """Fill `path` (y or its rate, component, step) across one block; return the step in seconds."""
+def _tracer(components: int, dt: float, period: float, damping: float, steps: int) -> Tracer:
+    """What `_trace` needs for `steps` or more a period: a path to fill, and constants."""
     pole, kick, lag = _constants(period, damping)
-    if (block + 1) * BLOCK + 1 == ground.shape[1]:
-        # Free vibration has its largest peak within half a period.
-        dt = max(dt, 1.05 * np.pi / pole.imag / BLOCK)
-    substeps = path.shape[2] // BLOCK
+    substeps = int(np.ceil(steps * dt / period))
     step = dt / substeps
-    turn = np.exp(pole * step)
-    for c in range(ground.shape[0]):
-        z = complex(state[c, 0], state[c, 1])
-        a, m = ground[c, block * BLOCK :], slope[c, block * BLOCK :]
+    # Free vibration has its largest peak within half a period.
+    free_step = max(step, 1.05 * np.pi / pole.imag / BLOCK / substeps)
+    path = np.empty((2, components, BLOCK * substeps + 1))
+    return path, (pole, kick, lag, step, np.exp(pole * step), free_step)
+
+
+@inlined
+def _trace(ground: Array, slope: Array, state: Array, block: int, k: int, tracer: Tracer) -> float:
+    """Fill the path (y or its rate, component, step) across a block; return the step in seconds."""
+    path, (pole, kick, lag, step, turn, free_step) = tracer
+    if block == len(state) - 1:
+        step, turn = free_step, np.exp(pole * free_step)
+    substeps = path.shape[2] // BLOCK
+    for c in range(len(ground)):
+        z = complex(state[block, c, 0, k], state[block, c, 1, k])
         for n in range(BLOCK + 1):
+            a, m = ground[c, block * BLOCK + n], slope[c, block * BLOCK + n]
             for j in range(substeps if n < BLOCK else 1):
-                path[0, c, n * substeps + j] = a[n] + m[n] * (j * step - lag) + z.real
-                path[1, c, n * substeps + j] = m[n] + (pole * z).real
+                path[0, c, n * substeps + j] = a + m * (j * step - lag) + z.real
+                path[1, c, n * substeps + j] = m + (pole * z).real
                 z *= turn
             if n < BLOCK:
-                z += kick * (m[n + 1] - m[n])
+                z += kick * (slope[c, block * BLOCK + n + 1] - m)
     return step
 
 
-@kernel
-def _path_buffer(components: int, dt: float, period: float, steps_per_period: int) -> Array:
-    return np.empty((2, components, BLOCK * int(np.ceil(steps_per_period * dt / period)) + 1))
-
-
-@kernel
+@inlined
 def _keep_peaks(path: Array, start: float, step: float, peaks: Array) -> None:
     """Insert the local maxima of a traced block into `peaks`, which is sorted, largest first."""
     components, before = path.shape[1], 0.0
@@ -172,19 +183,19 @@ def largest_peaks(
     peaks = np.zeros((len(periods), count, 4))
     for first in range(0, len(periods), BANK):
         bank = periods[first : first + BANK]
-        state, bound = _sweep(ground, slope, dt, bank, damping)
+        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
         for k in range(len(bank)):
-            found, reach = peaks[first + k], bound[:, k]
-            path = _path_buffer(len(ground), dt, bank[k], PEAK_STEPS_PER_PERIOD)
+            found = peaks[first + k]
+            tracer = _tracer(len(ground), dt, bank[k], damping, PEAK_STEPS_PER_PERIOD)
             # The likeliest block goes first, so that it rules out most of the others.
-            likeliest, floor = np.argmax(reach), 0.0
-            for turn in range(-1, len(reach)):
-                block = likeliest if turn < 0 else turn
-                if turn != likeliest and reach[block] > floor**2:
-                    start = state[block, :, :, k]
-                    step = _trace(ground, slope, dt, bank[k], damping, block, start, path)
-                    _keep_peaks(path, block * BLOCK * dt, step, found)
+            floor = 0.0
+            for turn in range(-1, len(bound)):
+                block = likeliest[k] if turn < 0 else turn
+                if bound[block, k] > floor**2:
+                    step = _trace(ground, slope, state, block, k, tracer)
+                    _keep_peaks(tracer[0], block * BLOCK * dt, step, found)
                     floor = max(found[-1, 0], min(found[0, 0], above[first + k]))
+                    bound[block, k] = 0.0
     return peaks
 
 
@@ -197,25 +208,25 @@ def median_rotated_peaks(ground: Array, dt: float, periods: Array, damping: floa
     medians = np.empty(len(periods))
     for first in range(0, len(periods), BANK):
         bank = periods[first : first + BANK]
-        state, bound = _sweep(ground, slope, dt, bank, damping)
+        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
         for k in range(len(bank)):
-            reach, peaks = bound[:, k].copy(), np.zeros(ANGLES)
-            path = _path_buffer(2, dt, bank[k], ROTATION_STEPS_PER_PERIOD)
-            # A point nearer the origin than the median so far cannot move the median.
-            block, floor = np.argmax(reach), 0.0
-            while reach[block] > floor**2:
-                _trace(ground, slope, dt, bank[k], damping, block, state[block, :, :, k], path)
-                for j in range(path.shape[2]):
-                    x, y = path[0, 0, j], path[0, 1, j]
-                    if x * x + y * y > floor**2:
-                        for angle in range(ANGLES):
-                            along = abs(x * cosines[angle] + y * sines[angle])
-                            peaks[angle] = max(peaks[angle], along)
-                reach[block] = 0.0
-                block, floor = (
-                    np.argmax(reach),
-                    np.partition(peaks, ANGLES // 2)[: ANGLES // 2].max(),
-                )
+            tracer = _tracer(2, dt, bank[k], damping, ROTATION_STEPS_PER_PERIOD)
+            path, peaks, floor = tracer[0], np.zeros(ANGLES), 0.0
+            # A point nearer the origin than the median so far cannot move the median. Blocks go
+            # in rounds, the furthest-reaching first, so that the median rises early.
+            top = bound[likeliest[k], k]
+            for share in (0.999, 0.8, 0.6, 0.4, 0.0):
+                for block in range(len(bound)):
+                    if bound[block, k] > max(floor**2, share * top):
+                        _trace(ground, slope, state, block, k, tracer)
+                        bound[block, k] = 0.0
+                        for j in range(path.shape[2]):
+                            x, y = path[0, 0, j], path[0, 1, j]
+                            if x * x + y * y > floor**2:
+                                for angle in range(ANGLES):
+                                    along = abs(x * cosines[angle] + y * sines[angle])
+                                    peaks[angle] = np.fmax(peaks[angle], along)
+                floor = np.partition(peaks, ANGLES // 2 - 1)[ANGLES // 2 - 1]
             medians[first + k] = np.median(peaks)
     return medians
 
@@ -224,11 +235,11 @@ def median_rotated_peaks(ground: Array, dt: float, periods: Array, damping: floa
 def history(
     acceleration: Array, dt: float, period: float, damping: float, samples: int, substeps: int
 ) -> Array:
-    """y at `substeps` instants in each of `samples` intervals, for ground that starts at zero."""
+    """y at `substeps` instants in each of `samples` intervals."""
     pole, kick, lag = _constants(period, damping)
     turn, step = np.exp(pole * dt / substeps), dt / substeps
     response = np.empty(samples * substeps)
-    z, slope = 0j, 0.0
+    z, slope = _at_rest(acceleration[0], pole), 0.0
     for n in range(samples):
         a = acceleration[n] if n < len(acceleration) else 0.0
         if n <= len(acceleration):

@@ -12,7 +12,6 @@ from gm_pipelines.physics.intensity import velocity_and_displacement
 # Resampling fades out the top tenth of the band, since a sharp cut would ring.
 _PASSBAND = 0.9
 _EDGE_SECONDS = (0.1, 0.3)
-_SMOOTH_SECONDS = 4.0
 
 
 def fade(share: Array) -> Array:
@@ -40,24 +39,16 @@ def resample(acceleration: Array, dt: float, new_dt: float) -> Array:
     return fft.irfft(spectrum, new)[..., : int((samples - 1) * ratio) + 1]
 
 
-def bring_to_rest(acceleration: Array, shapes: Array) -> Array:
-    """Subtract the mix of `shapes` that zeroes the end velocity and displacement.
-
-    A third shape also zeroes the mean displacement.
-    """
+def correct_baseline(acceleration: Array, dt: float) -> Array:
+    """Subtract the parabola that zeroes the end velocity and the end and mean displacement."""
 
     def drift(signals: Array) -> Array:
-        velocity, displacement = velocity_and_displacement(signals, 1 / signals.shape[-1])
-        measures = [velocity[..., -1], displacement[..., -1], displacement.mean(axis=-1)]
-        return np.stack(measures[: len(shapes)], axis=-1)
+        velocity, displacement = velocity_and_displacement(signals, dt)
+        return np.stack([velocity[..., -1], displacement[..., -1], displacement.mean(-1)], axis=-1)
 
-    return acceleration - drift(acceleration) @ np.linalg.pinv(drift(shapes)) @ shapes
-
-
-def correct_baseline(acceleration: Array, dt: float) -> Array:
-    """Remove the parabola that makes a recording drift. Its shape does not depend on `dt`."""
     time = np.linspace(-1, 1, acceleration.shape[-1])
-    return bring_to_rest(acceleration, np.stack([time**0, time, time**2]))
+    shapes = np.stack([time**0, time, time**2])
+    return acceleration - drift(acceleration) @ np.linalg.pinv(drift(shapes)) @ shapes
 
 
 def taper_ends(signal: Array, dt: float) -> Array:
@@ -66,15 +57,6 @@ def taper_ends(signal: Array, dt: float) -> Array:
 
 def to_length(signal: Array, samples: int) -> Array:
     return np.pad(signal[:samples], (0, max(0, samples - len(signal))))
-
-
-def finish(acceleration: Array, dt: float, samples: int) -> Array:
-    """Cut or pad one component to `samples`, and make it start and end at rest."""
-    padded = to_length(acceleration, samples)
-    # The correction is as smooth as can be while staying where the record is strong.
-    strength = taper_ends(local_power(padded, dt, _SMOOTH_SECONDS) ** 0.5, dt)
-    shapes = strength * [np.ones(samples), np.linspace(-1, 1, samples)]
-    return bring_to_rest(taper_ends(padded, dt), shapes)
 
 
 def local_power(acceleration: Array, dt: float, seconds: float) -> Array:

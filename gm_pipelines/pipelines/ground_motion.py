@@ -17,8 +17,9 @@ from gm_pipelines.models.packet_denoiser import PacketDenoiser
 from gm_pipelines.models.representations import Frame, StandardizedPacket, WhitenedPacket
 from gm_pipelines.models.statistics import RecordingStatistics
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.physics.intensity import arias_intensity as measure_arias
-from gm_pipelines.physics.processing import finish, resample
+from gm_pipelines.physics.processing import resample, to_length
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.threads import map_in_threads, thread_count
 from gm_pipelines.pipelines import ground_motion_plan as planning
@@ -221,8 +222,11 @@ class GroundMotionPipeline(BasePipeline):
             for batch in (items[first : first + size] for first in range(0, len(items), size)):
                 noises, frames, steps, destinations = zip(*batch, strict=True)
                 records = self._decode(np.array(noises), frames, sampler)
-                for record, dt, destination in zip(records, steps, destinations, strict=True):
-                    destination[:] = finish(resample(record, DT, dt), dt, len(destination))
+                for record, frame, dt, row in zip(
+                    records, frames, steps, destinations, strict=True
+                ):
+                    scaled = frame.conditions.scale(record)
+                    row[:] = remove_drift(to_length(resample(scaled, DT, dt), len(row)), dt)
         return samples
 
     def _decode(

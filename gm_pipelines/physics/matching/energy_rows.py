@@ -3,7 +3,7 @@
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import husid_curve, tail_window
+from gm_pipelines.physics.drift import drift_conditions
 from gm_pipelines.physics.matching.goals import EnergyGoal
 from gm_pipelines.physics.matching.projection import HIGH, LOW, SOFTNESS, new_rows
 from gm_pipelines.physics.processing import fade
@@ -17,14 +17,10 @@ _LARGEST_CHANGE = 0.3
 # ramps of these widths, as shares of the duration.
 _RAMPS = (0.08, 0.3)
 _FLOOR_SOFTNESS = 0.05
-_MOST_WINDOWS = 12
 
 
 class EnergyRows:
-    """Each exact condition is `linear · a = 0` or `quadratic · a² = total`.
-
-    Displacement averages zero over windows of twice the `longest_period`, so it cannot bow.
-    """
+    """Each exact condition is `linear · a = 0` or `quadratic · a² = total`."""
 
     def __init__(
         self,
@@ -39,11 +35,7 @@ class EnergyRows:
         samples, duration = len(acceleration), goal.significant_duration
         times = np.arange(samples) * dt
 
-        drift = _drift_weights(acceleration, dt, longest_period)
-        # These are nearly parallel, which would stall the projections.
-        triangle = np.linalg.qr((np.sqrt(freedom) * drift).T, mode="r")
-        self.linear = np.linalg.inv(triangle.T) @ drift
-
+        self.linear = drift_conditions(acceleration, dt, freedom, longest_period)
         marks = {0.05: onset, 0.95: onset + duration}
         steps = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
         ramps = [
@@ -140,22 +132,3 @@ class EnergyRows:
         power = acceleration**2
         limit = _LARGEST_CHANGE * (np.abs(self.quadratic) @ power)
         return np.clip(self.totals - self.quadratic @ power, -limit, limit)
-
-
-def _drift_weights(acceleration: Array, dt: float, longest_period: float) -> Array:
-    """Weights on the samples that give the end velocity and displacement, and mean displacements."""
-    samples, tail = len(acceleration), tail_window(husid_curve(acceleration), dt)
-    index, hop = np.arange(samples), max(longest_period / dt, samples / _MOST_WINDOWS)
-    # The tail has a window of its own, so one that would straddle its start is left out.
-    centres = [c for c in np.arange(0, samples - hop, hop) if not -hop / 2 < c - tail.start < hop]
-    windows = np.zeros((len(centres) + 2, samples))
-    windows[0, -1] = windows[1, tail] = 1
-    for window, centre in zip(windows[2:], centres, strict=True):
-        window[:] = fade(1 - np.abs(index - centre) / hop)
-    velocity = _integral_weights(windows)
-    return np.concatenate([velocity[:1], _integral_weights(velocity)])
-
-
-def _integral_weights(weights: Array) -> Array:
-    """Weights on a signal that equal `weights` on its running trapezoid integral, for dt = 1."""
-    return np.cumsum(weights[:, ::-1], axis=1)[:, ::-1] - weights / 2

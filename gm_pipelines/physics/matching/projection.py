@@ -19,6 +19,8 @@ UNBOUNDED = 1e30
 _PHASES_PER_PERIOD, _MOST_PHASES = 24, 8
 # An impulse response is kept until it has decayed by e to this power.
 _DECAY = 3.6
+# A row that holds by itself is looked at again only this often.
+_IDLE_SWEEPS = 3
 
 
 @kernel
@@ -103,54 +105,39 @@ def convolve(signal: Array, pulse: Array) -> Array:
 
 
 @kernel
-def _dot(values: Array, other: Array) -> float:
-    total = np.float32(0)
-    for n in range(len(values)):
-        total += values[n] * other[n]
-    return float(total)
-
-
-@kernel
-def _weighted_norm(values: Array, freedom: Array) -> float:
-    total = np.float32(0)
-    for n in range(len(values)):
-        total += values[n] * values[n] * freedom[n]
-    return float(total)
-
-
-@kernel
-def _add(correction: Array, amount: np.float32, values: Array, freedom: Array) -> None:
-    for n in range(len(values)):
-        correction[n] += amount * values[n] * freedom[n]
-
-
-@kernel
 def project(
     pool: Array, rows: Array, freedom: Array, correction: Array, sweeps: int, relax: float
-) -> Array:
+) -> None:
     """Change `correction` (components, samples) by the least Σ change² / `freedom`."""
-    components = len(correction)
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
     # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
     order = np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
         for i in order:
-            row = rows[i]
-            start, offset = int(row[START]), int(row[OFFSET])
-            values = pool[offset : offset + int(row[LENGTH])]
+            if multipliers[i] == 0 and sweep % _IDLE_SWEEPS:
+                continue
+            # Unsigned indices spare the check for negative ones, which would stop vector code.
+            offset, start = np.uint64(rows[i, OFFSET]), np.uint64(rows[i, START])
+            length = np.uint64(rows[i, LENGTH])
             reached = -multipliers[i] * norms[i]
-            for c in range(components):
-                if row[FIRST + c] != 0:
-                    reached += row[FIRST + c] * _dot(values, correction[c, start:])
-            shortfall = min(max(reached, row[LOW]), row[HIGH]) - reached
+            for c in range(len(correction)):
+                if rows[i, FIRST + c] != 0:
+                    dot = np.float32(0)
+                    for n in range(length):
+                        dot += pool[offset + n] * correction[c, start + n]
+                    reached += rows[i, FIRST + c] * dot
+            shortfall = min(max(reached, rows[i, LOW]), rows[i, HIGH]) - reached
             if shortfall == 0 and multipliers[i] == 0:
                 continue
             if norms[i] == 0:
-                norms[i] = _weighted_norm(values, freedom[start:]) + 1e-30
-            change = shortfall / (norms[i] * (1 + row[SOFTNESS])) - multipliers[i]
-            change *= relax
+                norm = np.float32(1e-30)
+                for n in range(length):
+                    norm += pool[offset + n] ** 2 * freedom[start + n]
+                norms[i] = norm
+            change = relax * (shortfall / (norms[i] * (1 + rows[i, SOFTNESS])) - multipliers[i])
             multipliers[i] += change
-            for c in range(components):
-                if row[FIRST + c] != 0:
-                    amount = np.float32(change * row[FIRST + c])
-                    _add(correction[c, start:], amount, values, freedom[start:])
+            for c in range(len(correction)):
+                if rows[i, FIRST + c] != 0:
+                    amount = np.float32(change * rows[i, FIRST + c])
+                    for n in range(length):
+                        correction[c, start + n] += amount * pool[offset + n] * freedom[start + n]
