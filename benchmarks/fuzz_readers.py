@@ -1,6 +1,6 @@
 """Fuzz every reader of records and tables: only ValueError may come out, and nothing may hang.
 
-    python benchmarks/fuzz_readers.py --seconds 600 [--only peer]
+    python -m benchmarks.fuzz_readers --seconds 600 [--only peer]
 
 The inputs are the tests' own files, mutated. Findings are saved under --keep. Unix only.
 """
@@ -23,8 +23,8 @@ from pathlib import Path
 import numpy as np
 import obspy
 import openpyxl
-from table import print_cells
 
+from benchmarks.table import print_cells
 from gm_pipelines import read_records
 from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.flatfile import Flatfile

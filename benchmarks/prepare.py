@@ -1,8 +1,8 @@
 """`gm-pipelines prepare` on 2,000 and on 20,000 AT2 files, as whole commands.
 
-    python benchmarks/prepare.py [--samples 2000]
+    python -m benchmarks.prepare [--samples 2000]
 
-The files are made here, at 200 Hz, and deleted afterwards. PEER's own average about 10,000 samples.
+The files are made here, at 200 Hz, and deleted afterwards.
 """
 
 import argparse
@@ -12,9 +12,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from process import COMMAND, run
-from table import Row, print_rows
 
+from benchmarks.process import COMMAND, run
+from benchmarks.table import Row, print_rows
 from gm_pipelines import Record
 from gm_pipelines.io.export import write_record
 
