@@ -86,8 +86,8 @@ def _check_size(data: bytes) -> None:
         chunk = np.frombuffer(data[start : start + _CHUNK], np.uint8)
         apart = (chunk <= ord(" ")) | (chunk == ord(",")) | (chunk == ord(";"))
         touching = (chunk[1:] == ord("-")) & (chunk[:-1] <= ord("9"))
-        cells += np.count_nonzero((apart[:-1] & ~apart[1:]) | touching)
-        cells += np.count_nonzero(chunk > 127) // 3  # one such character may unfold into words
+        cells += int(np.count_nonzero((apart[:-1] & ~apart[1:]) | touching))
+        cells += int(np.count_nonzero(chunk > 127)) // 3  # each may unfold into words
         if cells > MAX_CELLS:
             raise ValueError(f"The file is over the limit of {MAX_CELLS:,} numbers and words.")
 
