@@ -105,13 +105,13 @@ def cores(bench: Bench) -> Iterator[Row]:
 
 def scaling(bench: Bench) -> Iterator[Row]:
     few = 3 if bench.quick else 100
-    start, small, large = (
-        bench.command(*bench.arguments("generate", n)) for n in (1, few, 10 * few)
-    )
+    sizes = (1, 1, few, 10 * few)  # the first may have to compile
+    _, start, small, large = (bench.command(*bench.arguments("generate", n)) for n in sizes)
     more, fewer = large.cpu - start.cpu, small.cpu - start.cpu
+    ratio = more / fewer if min(more, fewer) > 0 else np.nan  # noise must not pass for speed
     label = f"`generate`, {10 * few:,} records against {few}"
     note = f"{_times(more, fewer)}, less the {start.cpu:.3g} s of `-n 1`"
-    yield Row(f"{label}: CPU", more / fewer, "≤", 12, None, "×", note)
+    yield Row(f"{label}: CPU", ratio, "≤", 12, None, "×", note)
     note = f"{large.megabytes:.0f} MB against {small.megabytes:.0f} MB"
     yield Row(f"{label}: peak memory", large.megabytes / small.megabytes, "≤", 1.1, None, "×", note)
 
