@@ -16,8 +16,9 @@ from gm_pipelines.physics.matching.goals import EnergyGoal, log_grid
 from gm_pipelines.physics.spectra import peak_spectrum, rotd50
 from gm_pipelines.targets.spectrum import Spectrum
 
-# The promise is 6% on any grid; a margin covers what lies between the points of this one.
-WORST_ERROR, _PERIODS_PER_DECADE = 0.05, 400
+# The promise is 6% on any grid; a margin covers what lies between the periods that are tried.
+WORST_ERROR = 0.058
+_PERIODS_PER_DECADE, _CLOSER_LOOK, _CLOSER_POINTS = 300, 0.03, 12
 RMSE_OF_A_RECORDED_SPECTRUM = 0.10
 _SHARE, _SECONDS = 0.02, 0.1
 _HUSID_ERROR = 0.05
@@ -60,11 +61,19 @@ def assess(
     ratio = sa / spectrum(periods)
     errors, rmse = np.abs(ratio - 1), float(np.sqrt(np.mean(np.log(ratio) ** 2)))
 
+    worst, where = errors.max(), periods[errors.argmax()]
+    if not recorded and _CLOSER_LOOK < worst <= WORST_ERROR:
+        # Sa has narrow dips, whose floor falls between two periods of any grid.
+        offsets = (periods[1] / periods[0]) ** np.linspace(-0.5, 0.5, _CLOSER_POINTS + 1)
+        closer = np.outer(periods[errors > _CLOSER_LOOK], offsets).ravel().clip(*band)
+        near = np.abs(peak_spectrum(ground, dt, closer, spectrum.damping) / spectrum(closer) - 1)
+        worst, where = near.max(), closer[near.argmax()]
+
     misses = []
     if recorded and not rmse <= RMSE_OF_A_RECORDED_SPECTRUM:
         misses.append(f"the RMSE of ln Sa is {rmse:.2f}")
-    if not recorded and not errors.max() <= WORST_ERROR:
-        misses.append(f"Sa is {errors.max():.1%} off at {periods[errors.argmax()]:.3g} s")
+    if not recorded and not worst <= WORST_ERROR:
+        misses.append(f"Sa is {worst:.1%} off at {where:.3g} s")
     for index, (component, goal) in enumerate(zip(ground, energies, strict=True)):
         misses += _energy_misses(component, dt, goal) + _drift_misses(component, dt)
         for other in (*partners, *ground[:index]):
@@ -79,7 +88,7 @@ def assess(
         ):
             if not low <= value <= high:
                 misses.append(f"{name} is {value:.2f}")
-    return Assessment(float(errors.mean()), float(errors.max()), rmse, tuple(misses))
+    return Assessment(float(errors.mean()), float(worst), rmse, tuple(misses))
 
 
 def _energy_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str]:

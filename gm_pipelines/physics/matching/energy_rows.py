@@ -10,7 +10,9 @@ from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 
 PARTNER_CORRELATION = 0.03
-P = dict(bs=0.3, bz=0.1, firm=1e-3)
+_FIRM = 1e-3
+# A Husid bin may stray by this share of its energy, and its row gives way easily.
+_BIN_PLAY, _BIN_SOFTNESS = 0.2, 0.3
 # A quadratic is near its tangent only for changes of this share.
 _LARGEST_CHANGE = 0.3
 # A correction that followed the steps at T5 and T95 would leave steps in the envelope. It follows
@@ -35,6 +37,7 @@ class EnergyRows:
         samples, duration = len(acceleration), goal.significant_duration
         times = np.arange(samples) * dt
 
+        self.longest_period = longest_period
         self.linear = drift_conditions(acceleration, dt, freedom, longest_period)
         marks = {0.05: onset, 0.95: onset + duration}
         steps = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
@@ -60,12 +63,12 @@ class EnergyRows:
         varying = np.zeros((self.floors.stop - fixed + len(self.quadratic) + 2, samples))
         self.values = np.concatenate([self.linear, self.others, varying], dtype=np.float32)
         starts = np.zeros(len(self.values) - 1)
-        self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, P["firm"])
+        self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, _FIRM)
         if goal.husid:
             edges, unique = np.unique(np.round(goal.husid[0] / dt).astype(int), return_index=True)
             self.edges, self.shares = np.minimum(edges, samples), np.diff(goal.husid[1][unique])
             first, lengths = self.edges[:-1], np.diff(self.edges)
-            bins = new_rows(len(starts) * samples + first, first, lengths, P["bs"])
+            bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
             self._rows = np.concatenate([self._rows, bins])
         self._rows[len(self.linear) : len(self.linear) + len(others), SOFTNESS] *= 10
         self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
@@ -106,7 +109,7 @@ class EnergyRows:
         if self.goal.husid:
             held = np.diff(np.concatenate([[0], np.cumsum(acceleration**2)])[self.edges])
             wanted = self.shares * (self.energy or size**2)
-            plays.append(play := P["bz"] * wanted + 1e-5 * size**2)
+            plays.append(play := _BIN_PLAY * wanted + 1e-5 * size**2)
             limit = play + _LARGEST_CHANGE * held
             centres.append(np.clip(wanted - held, -limit, limit))
         centre, play = np.concatenate(centres), np.concatenate(plays)
@@ -118,12 +121,14 @@ class EnergyRows:
 
     def settle(self, acceleration: Array) -> Array:
         """Meet the exact conditions to rounding. The loop has left them all but met."""
+        # The tail's window has moved with the energy.
+        linear = drift_conditions(acceleration, self.dt, self.freedom, self.longest_period)
         for _ in range(3):
-            directions = np.concatenate([self.linear, 2 * self.rounded * acceleration])
+            directions = np.concatenate([linear, 2 * self.rounded * acceleration])
             scale = np.sqrt(directions**2 @ self.freedom)[:, None]
             moves = directions * self.freedom / scale
-            gradients = np.concatenate([self.linear, 2 * self.quadratic * acceleration])
-            wanted = np.concatenate([-self.linear @ acceleration, self._wanted(acceleration)])
+            gradients = np.concatenate([linear, 2 * self.quadratic * acceleration])
+            wanted = np.concatenate([-linear @ acceleration, self._wanted(acceleration)])
             effects = gradients @ moves.T / scale + 1e-9 * np.eye(len(moves))
             acceleration = acceleration + np.linalg.solve(effects, wanted / scale[:, 0]) @ moves
         return acceleration

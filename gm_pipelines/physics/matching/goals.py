@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 
-_LOOSE_PERIODS_PER_DECADE = 32
-_LOOSE_RANGE = (0.01, 10.0)
-# Sa may stray this far outside the band, and less at the stiff end, which sets PGA.
-_LOOSE_TOLERANCE, _PGA_TOLERANCE = 0.05, 0.01
+_LOOSE_PERIODS_PER_DECADE = 40
+_LOOSE_RANGE = (0.01, LONGEST_PERIOD)
+# Outside the band Sa may stray further above than below, since it dips between these periods.
+_LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 
@@ -52,15 +53,20 @@ class SpectralGoal:
         periods = np.r_[stiff, inside, soft, longest * _DRIFT_PERIODS]
         in_band = (periods >= inside[0]) & (periods <= inside[-1])
         target = spectrum(np.r_[0, periods[1:]])
-        tolerance = np.where(in_band, 0, _LOOSE_TOLERANCE)
-        tolerance[0] = _PGA_TOLERANCE
-        lower = np.where(periods > longest * 1.01, 0, target * (1 - tolerance))
-        return cls(periods, target, lower, target * (1 + tolerance), in_band, damping)
+        bounds = np.where(in_band[:, None], 1.0, _LOOSE_BOUNDS)
+        bounds[0], bounds[-len(_DRIFT_PERIODS) :, 0] = _PGA_BOUNDS, 0
+        lower, upper = target * bounds.T
+        return cls(periods, target, lower, upper, in_band, damping)
 
     @property
     def longest_period(self) -> float:
         """The longest period at which the record must move, and not only stay under a cap."""
         return float(self.periods[self.lower > 0][-1])
+
+    def share(self, stride: int, turn: int = 0) -> Array:
+        """The indices of every `stride`-th period in the band, and of all outside it."""
+        turn %= min(stride, self.in_band.sum())
+        return np.flatnonzero(~self.in_band | ((np.cumsum(self.in_band) - 1) % stride == turn))
 
     def subset(self, index: Array) -> "SpectralGoal":
         arrays = self.periods, self.target, self.lower, self.upper, self.in_band

@@ -21,6 +21,8 @@ _PHASES_PER_PERIOD, _MOST_PHASES = 24, 8
 _DECAY = 3.6
 # A row that holds by itself is looked at again only this often.
 _IDLE_SWEEPS = 3
+# Rows that conflict make full projections circle; partial ones settle between them.
+_RELAXATION = 0.7
 
 
 @kernel
@@ -105,9 +107,7 @@ def convolve(signal: Array, pulse: Array) -> Array:
 
 
 @kernel
-def project(
-    pool: Array, rows: Array, freedom: Array, correction: Array, sweeps: int, relax: float
-) -> None:
+def project(pool: Array, rows: Array, freedom: Array, correction: Array, sweeps: int) -> None:
     """Change `correction` (components, samples) by the least Σ change² / `freedom`."""
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
     # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
@@ -134,7 +134,9 @@ def project(
                 for n in range(length):
                     norm += pool[offset + n] ** 2 * freedom[start + n]
                 norms[i] = norm
-            change = relax * (shortfall / (norms[i] * (1 + rows[i, SOFTNESS])) - multipliers[i])
+            change = _RELAXATION * (
+                shortfall / (norms[i] * (1 + rows[i, SOFTNESS])) - multipliers[i]
+            )
             multipliers[i] += change
             for c in range(len(correction)):
                 if rows[i, FIRST + c] != 0:
