@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 from gm_pipelines import Record, Spectrum, intensity_measures, read_records, response_spectrum
 from gm_pipelines.cli import app
 from gm_pipelines.io.export import write_record
-from gm_pipelines.physics.processing import bring_to_rest
 
 EC8 = "--spectrum ec8:ag=0.25,ground=C --periods 0.1 3"
 TARGET = Spectrum.eurocode8(0.25, "C")
@@ -30,8 +29,10 @@ def shaking(seed, seconds=30, name="", vertical=False):
     envelope = time**2 * np.exp(-10 * time) * (1 - time)
     band = signal.butter(2, (0.2, 8), "bandpass", fs=100, output="sos")
     noise = signal.sosfilt(band, np.random.default_rng(seed).standard_normal(len(time)))
-    shapes = envelope * time ** np.arange(3)[:, None]
-    return Record(200 * bring_to_rest(envelope * noise, shapes), 0.01, name, vertical=vertical)
+    # With no moment in time up to the third, velocity and displacement come back to zero and stay.
+    powers = time ** np.arange(4)[:, None]
+    noise -= np.linalg.solve(powers * envelope @ powers.T, powers @ (envelope * noise)) @ powers
+    return Record(200 * envelope * noise, 0.01, name, vertical=vertical)
 
 
 @pytest.fixture(autouse=True)
