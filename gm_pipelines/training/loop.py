@@ -71,11 +71,13 @@ class Loop:
         accelerator.wait_for_everyone()  # no process may save before all have loaded
         purge = {"tensorboard": {"purge_step": history.steps + 1}}
         accelerator.init_trackers("tensorboard", init_kwargs=purge)
-        if history.losses:
-            self._say(f"Resuming {self.folder.path} after step {history.steps:,}.")
-            self._export()
-        else:
+        if not history.losses:
             self._checkpoint([])
+        else:
+            state = "has finished" if history.finished else "resumes"
+            self._say(f"The run in {self.folder.path} {state} at step {history.steps:,}.")
+            if (self.pipeline.training_run or {}).get("steps") != history.steps:
+                self._export()  # the run was killed between its checkpoint and the export
         if not history.finished:
             self._train()
         for tracker in accelerator.trackers:

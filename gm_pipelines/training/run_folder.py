@@ -1,6 +1,7 @@
 """The folder of a training run: a loadable pipeline, and under `state/` what a resume needs."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +45,9 @@ class RunFolder:
             if self._changed(settings):  # an attempt that never reached a checkpoint
                 (self.path / checkpoint.INDEX).unlink(missing_ok=True)
                 checkpoint.write_json(self._settings, settings)
+            for parent in (self.state, self.path / "denoiser"):
+                for scratch in parent.glob(".gm-pipelines-partial-*"):  # left by a kill
+                    shutil.rmtree(scratch, ignore_errors=True)
             yield
         finally:
             lock.release()

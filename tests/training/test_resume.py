@@ -54,6 +54,7 @@ def test_a_kill_inside_any_write_loses_nothing(train_toy, tmp_path):
         resumed = ToyPipeline.from_pretrained(tmp_path / f"killed-{number}")
         assert torch.equal(weights(resumed), whole)
         assert [entry["step"] for entry in resumed.training_run["losses"]] == [0, 5, 10]
+        assert not list(tmp_path.glob(f"killed-{number}/state/.*"))
         number += 1
     assert number >= 15
 

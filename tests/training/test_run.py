@@ -98,6 +98,14 @@ def test_another_run_is_left_alone(train_toy, tmp_path):
     assert contents(tmp_path / "run") == before
 
 
+def test_repeating_a_finished_run_keeps_its_record(train_toy, monkeypatch):
+    first = train_toy()
+    monkeypatch.setattr("platform.machine", lambda: "another")
+    again = train_toy()
+    assert torch.equal(weights(again), weights(first))
+    assert again.training_run["hardware"] == first.training_run["hardware"]
+
+
 def test_a_folder_in_other_use_is_left_alone(train_toy, tmp_path, monkeypatch):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "thesis.txt").write_text("mine")
