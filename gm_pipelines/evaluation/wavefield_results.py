@@ -70,6 +70,13 @@ class Comparison:
     def events(self) -> Array:
         return np.repeat(np.arange(len(self.gathers)), [len(gather) for gather in self.gathers])
 
+    @property
+    def showcase(self) -> int:
+        """The earthquake to draw: the largest of the better recorded half."""
+        counts = np.bincount(self.events)
+        sizes = [gather.source.magnitude for gather in self.gathers]
+        return int(np.where(counts >= np.median(counts), sizes, -np.inf).argmax())
+
     @cached_property
     def errors(self) -> dict[str, dict[str, Array]]:
         """By method and measure, (realisations, traces)."""
@@ -92,6 +99,12 @@ class Comparison:
         peaks = measures.peaks(self.generated[NETWORK][:SPREAD_REALISATIONS])
         inside = measures.within_spread(peaks, measures.peaks(self.observed))
         return _estimate("spread", inside[traces], self.events[traces])
+
+    def median_peak_error(self, traces: Array) -> dict[str, Any]:
+        """The peak error of the median over realisations, in which their own scatter cancels."""
+        medians = np.median(measures.peaks(self.generated[NETWORK]), axis=0)
+        errors = np.log10(medians / measures.peaks(self.observed))
+        return _estimate("peak", errors[traces], self.events[traces])
 
     def realism(self) -> dict[str, float]:
         """How well a classifier tells each method's traces from recordings; 0.5 is not at all."""

@@ -101,7 +101,9 @@ def read_stations(path: str | Path, channel: str = "*") -> dict[str, list[Channe
                 raise ValueError(f"{path} lists {found.name} twice, with different values.")
         stations[found.name].append(found)
     if not stations:
-        raise ValueError(f"{path} has no vertical channel {channel} with a sensitivity.")
+        raise ValueError(
+            f"{path} lists no vertical channel that has a sensitivity and fits {channel!r}."
+        )
     return stations
 
 

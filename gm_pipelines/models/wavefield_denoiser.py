@@ -68,7 +68,7 @@ class SpectrogramDenoiser(ModelMixin, ConfigMixin):
         }
 
     def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
-        """`path` holds rows of `Source.paths`; the prior's spectrograms and the stacks' go unused."""
+        """`path` holds rows of `Source.paths`. Only the small network uses the other two."""
         return {"encoder_hidden_states": self.encoder(path)}
 
     def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:

@@ -16,7 +16,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.coverage import Coverage
 from gm_pipelines.physics.geography import to_kilometres
 from gm_pipelines.physics.source import SITE, path_lengths
-from gm_pipelines.physics.traces import cut
+from gm_pipelines.physics.traces import causal_filter, cut
 
 LEAD = 1.2  # s from the start of a spectrogram's window to its anchor
 _FLOOR = 1e-5  # of the peak
@@ -36,13 +36,18 @@ def windows(waveforms: Array, start: float, anchors: Array, frames: int) -> Arra
     return cut(waveforms, (anchors - LEAD - start) / DT, samples_of(frames))
 
 
-def log_spectrograms(windowed: Array, log_peaks: Array) -> Array:
-    scaled = torch.from_numpy(windowed / 10 ** log_peaks[:, None]).float()
+def log_peaks(waveforms: Array) -> Array:
+    """log10 of the peak between 1 and 12 Hz, where microseisms and the band's edge play no part."""
+    return np.log10(np.abs(causal_filter(waveforms, DT, 1.0, 12.0)).max(axis=1))
+
+
+def log_spectrograms(windowed: Array, log_scales: Array) -> Array:
+    scaled = torch.from_numpy(windowed / 10 ** log_scales[:, None]).float()
     return np.log10(stft(scaled).abs().numpy() + _FLOOR)
 
 
 class WavefieldPrior(FittedModel):
-    """The paper's representation: windows fixed to the origin time, and one global normalisation."""
+    """The paper's representation: windows fixed to the origin time, normalised globally."""
 
     follows_p = False
 
@@ -94,19 +99,19 @@ class PathPrior(WavefieldPrior):
     def expect(self, paths: Array, weights: Sequence[Array] | None = None) -> Expectation:
         """`weights` replace those of the regressions, to predict as if an event were unseen."""
         chosen = weights or [None] * len(self.regressions)
-        delays, log_peaks, *scores = (
+        delays, peaks, *scores = (
             regression(paths, self.fitted_paths, w)
             for regression, w in zip(self.regressions, chosen, strict=True)
         )
         shapes = np.tensordot(np.hstack(scores).astype(np.float32), self.array("basis"), 1)
         p_times = (self.travel_time_trend(paths) + delays[:, 0]).clip(min=0)
-        return Expectation(p_times, log_peaks[:, 0], self.array("mean") + shapes)
+        return Expectation(p_times, peaks[:, 0], self.array("mean") + shapes)
 
-    def with_peaks(self, expected: Expectation, log_peaks: Array) -> Expectation:
-        """The expectation once the peaks are known: noise, for one, does not grow with them."""
-        surprise = (log_peaks - expected.log_peaks)[:, None, None]
+    def with_peaks(self, expected: Expectation, known: Array) -> Expectation:
+        """The expectation once log10 peaks are known: noise, for one, does not grow with them."""
+        surprise = (known - expected.log_peaks)[:, None, None]
         spectrograms = expected.spectrograms + surprise * self.array("per_log_peak")
-        return Expectation(expected.anchors, log_peaks, spectrograms.astype(np.float32))
+        return Expectation(expected.anchors, known, spectrograms.astype(np.float32))
 
     def peak_deviations(self, paths: Array) -> tuple[float, Array]:
         """Standard deviations of log10 peak: between earthquakes, and at each site within one."""

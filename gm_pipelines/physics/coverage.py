@@ -120,7 +120,8 @@ class Coverage:
         elif distances.max() > self.distance_km[1] + _DISTANCE_MARGIN_KM:
             latitude, longitude = receivers[distances.argmax()]
             problem = (
-                f"The receiver at {latitude:g}, {longitude:g} is {distances.max():.1f} km from the source",
+                f"The receiver at {latitude:g}, {longitude:g} is "
+                f"{distances.max():.1f} km from the source",
                 "{:.1f} to {:.1f} km".format(*self.distance_km),
             )
         else:

@@ -11,7 +11,8 @@ from gm_pipelines.physics.traces import cut
 from gm_pipelines.physics.warping import align, restore, warping_shifts
 
 _LEAD = 2.0  # s kept before P
-_MAX_SHIFT = 1.0  # s
+_MAX_SHIFT = 0.5  # s
+_VP_OVER_VS = 1.75
 _GAIN_WINDOW = 1.0  # s
 
 
@@ -38,16 +39,19 @@ class InterpolatedGather:
         traces, log_peaks, p_times = traces / peaks[:, None], np.log(peaks), gather.p_times
 
         offsets_km = np.hypot(*sites.T)
-        reference = traces[offsets_km.argmin()]
+        reference, apex = traces[offsets_km.argmin()], p_times[offsets_km.argmin()]
         if self.triangles.find_simplex([0.0, 0.0]) >= 0 and offsets_km.min() > 0.01:
             corners, weights = (x[0] for x in self._weights(np.zeros((1, 2))))
-            aligned, shifts = self._align(traces[corners[weights.argmax()]], traces[corners])
+            first = corners[weights.argmax()]
+            aligned, shifts = self._align(
+                traces[first], p_times[first], traces[corners], p_times[corners]
+            )
             reference = _mix(aligned, shifts, weights)
             apex = epicentral_p_time(offsets_km[corners], p_times[corners], gather.source.depth_km)
             traces, p_times = np.vstack([traces, reference]), np.append(p_times, apex)
             log_peaks = np.append(log_peaks, weights @ log_peaks[corners])
             self._triangulate(np.vstack([sites, [0.0, 0.0]]))
-        self.aligned, self.shifts = self._align(reference, traces)
+        self.aligned, self.shifts = self._align(reference, apex, traces, p_times)
         self.log_peaks, self.p_times = log_peaks, p_times
 
     def _triangulate(self, sites: Array) -> None:
@@ -65,20 +69,24 @@ class InterpolatedGather:
         two = np.einsum("nij,nj->ni", transform[:, :2], sites - transform[:, 2])
         return self.triangles.simplices[simplices], np.column_stack([two, 1 - two.sum(axis=1)])
 
-    def _align(self, reference: Array, traces: Array) -> tuple[Array, Array]:
+    def _align(
+        self, reference: Array, reference_p: float, traces: Array, p_times: Array
+    ) -> tuple[Array, Array]:
+        """Stretch each S-P interval to the reference's, then let the warping do the rest."""
+        dt, samples = self.gather.dt, np.arange(len(reference))
+
         def balanced(trace: Array) -> Array:  # so that the coda counts beside the S wave
-            power = ndimage.uniform_filter1d(trace**2, round(_GAIN_WINDOW / self.gather.dt))
+            power = ndimage.uniform_filter1d(trace**2, round(_GAIN_WINDOW / dt))
             return trace / (power.clip(min=0) + 1e-6) ** 0.25
 
-        reach = round(_MAX_SHIFT / self.gather.dt)
-        shifts = [
-            warping_shifts(balanced(reference), balanced(x), reach, self.lead) for x in traces
-        ]
+        own_delay, *delays = (_VP_OVER_VS - 1) * np.append(reference_p, p_times).clip(min=0.2) / dt
+        shifts = []
+        for trace, delay in zip(traces, delays, strict=True):
+            stretch = np.interp(samples - self.lead, [0, own_delay], [0, delay - own_delay])
+            stretched = balanced(align(trace, stretch))
+            rest = warping_shifts(balanced(reference), stretched, round(_MAX_SHIFT / dt), self.lead)
+            shifts.append(rest + np.interp(samples + rest, samples, stretch))
         return np.array(list(map(align, traces, shifts))), np.array(shifts)
-
-    def covers(self, receivers: Array) -> Array:
-        sites = to_kilometres(receivers, self.gather.source.epicentre)
-        return self.triangles.find_simplex(sites, tol=1e-6) >= 0
 
     def random_receivers(self, count: int, rng: np.random.Generator) -> Array:
         """Receivers in triangles picked with equal odds, so they crowd where the stations do."""

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy import ndimage
 from torch import Tensor
 
 from gm_pipelines import limits
 from gm_pipelines.models import phase_retrieval as retrieval
 from gm_pipelines.models.phase_stacks import stack_amplitudes
 from gm_pipelines.models.stft import DT, samples_of
-from gm_pipelines.models.wavefield_prior import LEAD, Expectation
+from gm_pipelines.models.wavefield_prior import LEAD, Expectation, log_peaks
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.geography import checked_positions
 from gm_pipelines.physics.processing import fade
@@ -27,9 +28,11 @@ START, SAMPLES = -1.5, 1350  # the delivered time axis, to 12 s after the origin
 SPECTROGRAMS = ("network", "path", "mean")
 RETRIEVALS = ("prm", "prm-thorough", "griffin-lim")
 
-_BLOCK = 128  # traces made at once
+_BLOCK = 64  # traces made at once
 _RISE = 0.04  # s over which the signal takes over from the noise
-_EARLY = 0.02
+_EARLY = 0.02  # s before P at which it begins to, as a pick lags the first motion
+_BROAD = (1.0, 3.0)  # bins and frames: anything finer is texture, which temperature leaves alone
+_RAGGED = 30  # samples at the end, where too few windows overlap for the inverse STFT
 _QUIET_FRAMES = 3  # these end before P
 
 
@@ -39,6 +42,7 @@ class _Settings:
     phase_retrieval: str
     steps: int
     temperature: float
+    peak_spread: float
     generator: torch.Generator | None
     callback: StepCallback | None
 
@@ -62,6 +66,7 @@ class WavefieldPipeline(BasePipeline):
         spectrogram: str = "network",
         phase_retrieval: str = "prm",
         temperature: float | None = None,
+        peak_spread: float = 1.0,
         num_inference_steps: int | None = None,
         generator: torch.Generator | None = None,
         callback_on_step_end: StepCallback | None = None,
@@ -69,10 +74,11 @@ class WavefieldPipeline(BasePipeline):
     ) -> WavefieldOutput:
         """The vertical motion at (latitude, longitude) `receivers`, as one coherent gather.
 
-        `num_realisations` adds a first axis. `temperature` scales the network's departure from
-        the path's expected spectrogram. `spectrogram` may be "path" or "mean" to do without the
-        network, using that expectation or the mean of all paths. `on_progress` is told how many
-        traces each block has added.
+        `num_realisations` adds a first axis. `temperature` scales the network's broad departures
+        from the path's expected spectrogram; 1 leaves them whole. `spectrogram` may be "path" or
+        "mean" to do without the network, using that expectation or the mean of all paths.
+        `peak_spread` scales the scatter of the peaks; 0 gives each receiver its median.
+        `on_progress` is told how many traces each block has added.
         """
         if not isinstance(source, Source):
             raise ValueError("Give the source as Source(latitude, longitude, depth_km, magnitude).")
@@ -90,6 +96,7 @@ class WavefieldPipeline(BasePipeline):
             _one_of("phase_retrieval", phase_retrieval, RETRIEVALS),
             config.inference_steps if num_inference_steps is None else num_inference_steps,
             limits.within("The temperature", heat, (0, 2)),
+            limits.within("The peak spread", peak_spread, (0, 3)),
             generator,
             callback_on_step_end,
         )
@@ -134,8 +141,8 @@ class WavefieldPipeline(BasePipeline):
         expected = Expectation(*(x[repeat] for x in vars(prior.expect(paths)).values()))
         if prior.follows_p:
             between, within = prior.peak_deviations(paths)
-            log_peaks = expected.log_peaks + between * event + within[repeat] * site
-            expected = prior.with_peaks(expected, log_peaks)
+            scatter = settings.peak_spread * (between * event + within[repeat] * site)
+            expected = prior.with_peaks(expected, expected.log_peaks + scatter)
         means = expected.spectrograms
         if settings.spectrogram == "mean":
             means = np.broadcast_to(prior.array("mean"), means.shape)
@@ -155,9 +162,9 @@ class WavefieldPipeline(BasePipeline):
             settings.phase_retrieval,
         )
 
-        traces = np.hstack([noise[:, :SAMPLES], windowed.flatten(0, 1).numpy()])
+        traces = np.hstack([noise[:, :SAMPLES], windowed.flatten(0, 1)[:, :-_RAGGED].numpy()])
         if prior.follows_p:
-            traces /= np.abs(traces).max(axis=1, keepdims=True)
+            traces /= 10 ** log_peaks(traces)[:, None]
         offsets = SAMPLES + (START + LEAD - expected.anchors) / DT
         traces = cut(traces, offsets.clip(min=0), SAMPLES) * 10 ** expected.log_peaks[:, None]
         return traces.reshape(*shape, SAMPLES), expected.anchors[: len(paths)], chosen
@@ -173,11 +180,9 @@ class WavefieldPipeline(BasePipeline):
             _tensor(latent), conditions, settings.steps, settings.generator, settings.callback
         )
         # No recording lies six deviations out, but a barely trained network's samples overflow.
-        return (
-            settings.temperature
-            * self.prior.array("scale")
-            * sample[:, 0].clamp(-6, 6).cpu().numpy()
-        )
+        residuals = self.prior.array("scale") * sample[:, 0].clamp(-6, 6).cpu().numpy()
+        broad = ndimage.gaussian_filter(residuals, (0, *_BROAD))
+        return residuals - (1 - settings.temperature) * broad
 
     def _onset(self, noise: Tensor) -> retrieval.Onset:
         times = np.arange(noise.shape[-1]) * DT - LEAD

@@ -24,7 +24,7 @@ class Draws:
         self.field = RandomField(CORRELATION_KM, sum(sizes), rng)
 
     def at(self, sites: Array) -> tuple[Array, Array, Array, Array, Array]:
-        """The event's and the site's peak terms, diffusion noise, start waveforms, ambient noise."""
+        """Event and site terms of the peak, diffusion noise, start waveforms, ambient noise."""
         site, latent, starts, ambient = np.split(self.field(sites), self.edges, axis=1)
         return (
             np.full(len(sites), self.event),

@@ -160,7 +160,9 @@ def evaluate_wavefields(
         m: [] for m in results.METHODS if m in (*calls, results.NEAREST)
     }
     for gather in progress(gathers):
+        state = generator.get_state()
         for method, (kind, count) in calls.items():
+            generator.set_state(state)  # the same draws, so that the methods differ by no luck
             out = generate(
                 gather.source, gather.receivers, spectrogram=kind, num_realisations=count
             )
@@ -182,6 +184,7 @@ def evaluate_wavefields(
                 "stations": np.unique(comparison.column("stations")[mask]).tolist(),
                 "methods": comparison.scores(mask),
                 "spread": comparison.spread(mask),
+                "median peak": comparison.median_peak_error(mask),
             }
             for group, mask in groups.items()
             if mask.any()
@@ -193,5 +196,5 @@ def evaluate_wavefields(
         "coherence": _coherence(generate, gathers),
     }
     figures["headline"] = next(iter(figures["scores"].values()))["methods"][results.NETWORK]
-    line = _dense_line(generate, _in_model_band(pipe, max(gathers, key=len)))
+    line = _dense_line(generate, _in_model_band(pipe, gathers[comparison.showcase]))
     return results.WavefieldEvaluation(figures, comparison, line, retrieved)

@@ -16,8 +16,8 @@ _MOST_TRACES = 16
 
 
 def gather_figure(comparison: Comparison) -> Figure:
-    """The best recorded earthquake: traces in order of distance, and their Fourier amplitudes."""
-    event = int(np.bincount(comparison.events).argmax())
+    """One earthquake: traces in order of distance, and their Fourier amplitudes."""
+    event = comparison.showcase
     order = np.argsort(comparison.gathers[event].distances_km)[:_MOST_TRACES]
     gather = comparison.gathers[event].select(order)
     rows, levels = np.flatnonzero(comparison.events == event)[order], np.arange(len(order))

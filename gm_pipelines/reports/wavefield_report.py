@@ -38,10 +38,14 @@ def _scores(group: Mapping[str, Any]) -> Iterator[Block]:
     yield _table(
         "Method", rows, "At 1-12 Hz, with 90% intervals from a bootstrap over earthquakes."
     )
+    yield (
+        "A realisation carries the scatter that real earthquakes have. The median over all "
+        f"realisations has a peak error of {_with_interval(group['median peak'])}."
+    )
     if group["spread"]:
         yield (
-            f"Spread: {_with_interval(group['spread'], '.0%')} of the recorded peaks lie between the "
-            "second lowest and second highest of 19 realisations. A calibrated model scores 80%."
+            f"Spread: {_with_interval(group['spread'], '.0%')} of the recorded peaks lie between "
+            "the second lowest and second highest of 19 realisations. A calibrated model scores 80%."
         )
 
 
@@ -69,16 +73,14 @@ def _coherence(evaluation: WavefieldEvaluation) -> Iterator[Block]:
         yield Picture.of(
             draw.line_figure(evaluation.line),
             "A line five times denser than the stations along it (black). The right panel is the "
-            "augmentation's interpolation of this earthquake's recordings, which the model never saw.",
+            "augmentation's interpolation of this earthquake's recordings, unseen by the model.",
         )
 
 
 def wavefield_report(evaluation: WavefieldEvaluation, subtitle: str) -> str:
     figures, comparison = evaluation.figures, evaluation.comparison
     sections: dict[str, list[Block]] = {
-        "": [
-            f"{figures['earthquakes']} earthquakes, receivers within {figures['max_distance_km']:g} km."
-        ]
+        "": [f"{figures['earthquakes']} earthquakes, within {figures['max_distance_km']:g} km."]
     }
     left_out, stations = comparison.column("left_out"), comparison.column("stations")
     for name, group in figures["scores"].items():
@@ -90,7 +92,7 @@ def wavefield_report(evaluation: WavefieldEvaluation, subtitle: str) -> str:
     if figures["realism"]:
         sections["Realism"] = [
             "A smooth expected spectrogram wins on errors, as any mean does, but does not look "
-            "recorded. This is how well a classifier tells traces from recordings by their texture: "
+            "recorded. This is how well a classifier tells traces from recordings by texture: "
             "0.5 is not at all, and 1 is always.",
             Table(["Method", "Real-or-generated AUC"], list(figures["realism"].items())),
         ]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from gm_pipelines import limits
 from gm_pipelines.models.phase_stacks import stack_amplitudes
 from gm_pipelines.models.wavefield_denoiser import PatchSpectrogramDenoiser, SpectrogramDenoiser
-from gm_pipelines.models.wavefield_prior import log_spectrograms, windows
+from gm_pipelines.models.wavefield_prior import log_peaks, log_spectrograms, windows
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.coverage import Coverage
 from gm_pipelines.physics.gather import Gather
@@ -27,7 +27,6 @@ from gm_pipelines.training.wavefield_prior import (
     MOST_PATHS,
     fit_global_prior,
     fit_path_prior,
-    log_peaks,
     paths_of,
 )
 from gm_pipelines.training.wavefield_regression import HeldOut
@@ -37,20 +36,20 @@ RECIPES = {
     "wavefield-small": Recipe(
         task="wavefield",
         scheduler="heun-fast",
-        steps=3000,
+        steps=1200,
         batch_size=32,
         learning_rate=3e-3,
         weight_decay=0.05,
-        ema_decay=0.995,
+        ema_decay=0.99,
         log_sigma_mean=0.0,
         log_sigma_std=1.2,
-        checkpoint_every=500,
+        checkpoint_every=600,
         model={
             "widths": (48, 64),
             "layers_per_block": 1,
             "encoder_width": 32,
-            "inference_steps": 6,
-            "temperature": 1.0,
+            "inference_steps": 4,
+            "temperature": 0.4,
         },
         data={
             "max_distance_km": 16.0,
@@ -167,7 +166,7 @@ class WavefieldTask(Task):
         )
 
     def adapt(self, pipeline: Any, train_rows: Iterable[Row]) -> WavefieldPipeline:
-        """The fitted parts describe one network, so they are fitted anew; the weights carry over."""
+        """The fitted parts describe one network, so they are fitted anew; the weights stay."""
         fresh = self.build(train_rows)
         fresh.denoiser.load_state_dict(pipeline.denoiser.state_dict())
         return fresh

@@ -12,6 +12,7 @@ from gm_pipelines.models.wavefield_prior import (
     LEAD,
     PathPrior,
     WavefieldPrior,
+    log_peaks,
     log_spectrograms,
     windows,
 )
@@ -38,10 +39,6 @@ def paths_of(gathers: Sequence[Gather], centre: Sequence[float]) -> Array:
     # Rounded as a checkpoint stores them, so that an event is recognised among the fitted paths.
     paths = np.vstack([gather.source.paths(gather.receivers, centre) for gather in gathers])
     return paths.astype(np.float32).astype(np.float64)
-
-
-def log_peaks(waveforms: Array) -> Array:
-    return np.log10(np.abs(waveforms).max(axis=1))
 
 
 def fit_global_prior(

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import obspy
+import pandas as pd
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from gm_pipelines.cli import app
+from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
+from gm_pipelines.reports import wavefield_figures
+
+from ..networks import SOURCE, dataset, seeded, tiny_checkpoint, tiny_pipeline
+
+
+@pytest.fixture
+def wavefield(tmp_path):
+    def run(options=""):
+        words = ["wavefield", "--source", *vars(SOURCE).values(), "--seed", 0, *options.split()]
+        words += ["--model", tiny_checkpoint(), "--out", tmp_path / "out"]
+        CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        return tmp_path / "out"
+
+    return run
+
+
+def test_miniseed_holds_the_pipelines_traces_with_coordinates_beside_it(wavefield):
+    out, stations = wavefield(), tiny_pipeline().prior.covered.stations
+    stream, inventory = (
+        obspy.read(out / "wavefield.mseed"),
+        obspy.read_inventory(out / "stations.xml"),
+    )
+    expected = tiny_pipeline()(SOURCE, list(stations.values()), generator=seeded())
+    assert np.array_equal([trace.data for trace in stream], expected.waveforms)
+    assert inventory.get_coordinates(stream[1].id)["latitude"] == pytest.approx(stations["XX.B"][0])
+    peaks = pd.read_csv(out / "receivers.csv")["peak (m/s)"].tolist()
+    assert peaks == pytest.approx(np.abs(expected.waveforms).max(axis=1))
+    for name in ("record_section.png", "peak_map.png"):
+        with Image.open(out / name) as image:
+            assert np.asarray(image).std() > 10
+
+
+def test_sac_realisations_and_an_animation_of_a_grid(wavefield, monkeypatch):
+    monkeypatch.setattr(wavefield_figures, "_FRAME_STEP", 1.0)
+    out = wavefield(
+        "--grid 46 8 46.02 8.03 2 3 -n 2 --format sac --animation --origin-time 2024-01-01T10:00:00"
+    )
+    assert len(list(out.glob("wavefield-*/*.sac"))) == 12
+    stats = obspy.read(out / "wavefield-2/XX.00005..HXZ.sac")[0].stats
+    header = [stats.sac[key] for key in ("stla", "stlo", "evla", "evdp", "b", "o")]
+    assert header == pytest.approx([46.02, 8.03, SOURCE.latitude, SOURCE.depth_km, -1.5, 0])
+    assert stats.starttime == obspy.UTCDateTime("2024-01-01T09:59:58.5")
+    with Image.open(out / "animation.gif") as image:
+        assert image.n_frames == 12
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--receiver 8,46", "swapped"),
+        ("--receiver 46", "pairs"),
+        ("--receiver 46,8 --line 46 8 46 8.1 5", "only one"),
+        ("--line 46 8 47 8 5", "--extrapolate"),
+        ("--format segy", "mseed or sac"),
+    ],
+)
+def test_a_refused_request_writes_nothing(wavefield, tmp_path, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        wavefield(options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_evaluation_reports_every_comparison_and_uses_the_given_picker(tmp_path):
+    options = {"records": 2, "name": "<b>tiny</b>", "picker": lambda trace, dt: (1.0, np.nan)}
+    evaluate_wavefield(tiny_pipeline(), dataset(), "validation", tmp_path / "out", **options)
+    figures = json.loads((tmp_path / "out/figures.json").read_text())
+    assert figures["scores"]["left-out stations"]["stations"] == ["XX.F"]
+    assert len(figures["scores"]["trained stations"]["methods"]) == 4
+    assert figures["headline"]["envelope"]["value"] > 0.8
+    assert [list(phases) for phases in figures["arrivals"].values()] == [["P"], ["P"]]
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert page.count("<img") == 5
+    assert "<b>tiny" not in page
+    for text in ("Spread", "Griffin-Lim", "NCC, frequency", "Nearest recording", "100 m apart"):
+        assert text in page
