@@ -19,9 +19,9 @@ def check_arias(arias_intensity: float, duration: float, natural: Natural) -> No
     low, high = _FEASIBLE[0] * median, _FEASIBLE[1] * median
     if not low <= arias_intensity <= high:
         raise ValueError(
-            f"An Arias intensity of {arias_intensity:g} m/s cannot hold together with this spectrum "
-            f"and a D5-95 of {duration:.3g} s: the feasible range is {low:.3g} to {high:.3g} m/s. "
-            "Leave out the duration to have it solved for."
+            f"An Arias intensity of {arias_intensity:g} m/s cannot hold together with this "
+            f"spectrum and a D5-95 of {duration:.3g} s: the feasible range is {low:.3g} to "
+            f"{high:.3g} m/s. Leave out the duration to have it solved for."
         )
 
 

@@ -38,7 +38,7 @@ class Target:
     def match(
         self, seed: Array, partners: Sequence[Array] = (), suite: Sequence[Array] = ()
     ) -> Array:
-        """Adjust `seed`, keeping it uncorrelated with its `partners` and the rest of its `suite`."""
+        """Adjust `seed`, uncorrelated with its `partners` and with the rest of its `suite`."""
         others = np.reshape([*partners, *suite], (-1, seed.shape[1]))
         limits = np.repeat([PARTNER_CORRELATION, SUITE_CORRELATION], [len(partners), len(suite)])
         goals = [replace(goal, others=others, correlation_limits=limits) for goal in self.energies]
