@@ -14,3 +14,10 @@ def data():
     if not os.environ.get("GM_PIPELINES_DATA"):
         pytest.skip("GM_PIPELINES_DATA is not set")
     return Path(os.environ["GM_PIPELINES_DATA"])
+
+
+@pytest.fixture(scope="session")
+def ground_motion_pipe():
+    from gm_pipelines import GroundMotionPipeline
+
+    return GroundMotionPipeline.from_pretrained("ground-motion-small")

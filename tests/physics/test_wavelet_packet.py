@@ -32,5 +32,7 @@ def test_a_wave_group_lands_at_its_time_and_frequency(bands, frequency):
     group = np.exp(-(((time - 40) / 4) ** 2)) * np.sin(2 * np.pi * frequency * time)
     energy = decompose(group, bands) ** 2
     band_of_row = np.repeat(np.arange(len(bands)), bands)
-    assert np.bincount(band_of_row, energy.sum(1)).argmax() == band_of_row[int(frequency / 50 * 128)]
+    assert (
+        np.bincount(band_of_row, energy.sum(1)).argmax() == band_of_row[int(frequency / 50 * 128)]
+    )
     assert energy.sum(0) @ (np.arange(64) + 0.5) * 1.28 / energy.sum() == pytest.approx(40, abs=0.7)
