@@ -94,9 +94,11 @@ app(["measure", "record.txt", "--units", "g", "--dt", "0.01"], standalone_mode=F
 
 def test_help_loads_no_numerical_library(tmp_path):
     code = """
-from gm_pipelines.cli import COMMANDS, app
+from typer.main import get_command
 
-for words in [[], *([command] for command in COMMANDS)]:
+from gm_pipelines.cli import app
+
+for words in [[], *([command] for command in get_command(app).commands)]:
     app([*words, "--help"], standalone_mode=False)
 """
     loaded = modules_after(code, tmp_path)

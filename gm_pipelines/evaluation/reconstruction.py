@@ -1,6 +1,7 @@
 """The paper's figure 2: a record rebuilt from its wavelet packet and from its STFT amplitudes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,7 @@ def reconstructions(acceleration: Array) -> dict[str, Reconstruction]:
     """The record after a round trip through each representation."""
     padding = max(-len(acceleration) % wavelet_packet.ROWS, STFT_WINDOW - len(acceleration))
     padded = np.pad(acceleration, (0, padding))
-    round_trips = {
+    round_trips: dict[str, tuple[Array, Callable[[Array], Array]]] = {
         "STFT and Griffin-Lim": (np.abs(signal.stft(padded, **_STFT)[2]), _griffin_lim),
         "wavelet packet": (wavelet_packet.decompose(padded), wavelet_packet.reconstruct),
     }
