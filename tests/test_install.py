@@ -81,10 +81,11 @@ def test_the_wheel_and_a_git_install_both_hold_the_whole_package(source, wheel, 
 
 def test_the_installed_package_generates_and_trains(wheel, tmp_path):
     scripts, packages = install(tmp_path / "env", wheel)
+    is_this_copy = "import sys, gm_pipelines as p; sys.exit(sys.argv[1] not in p.__file__)"
+    run(tmp_path, scripts / "python", "-c", is_this_copy, packages)
     generate = "generate --spectrum ec8:ag=0.25,ground=C --duration 8 -n 3 --seed 0 --out suite"
     run(tmp_path, scripts / "gm-pipelines", *generate.split())
     assert len(list(tmp_path.glob("suite/*.AT2"))) == 3
-    assert list(packages.glob("gm_pipelines/__pycache__/*"))  # it is this copy that ran
 
     (tmp_path / "receivers.csv").write_text("latitude,longitude\n40.83,14.14\n40.82,14.13\n")
     wavefield = "wavefield --source 40.828 14.14 2.5 3.0 --receivers receivers.csv --out gather"
