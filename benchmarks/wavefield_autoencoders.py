@@ -51,7 +51,7 @@ class Autoencoder(nn.Module):
 
 
 def train_autoencoder(task, store, config, seconds, adversarial):
-    """Train for this much CPU time. The VAE-GAN adds a hinge loss on reconstructions and samples."""
+    """Train for this much CPU time. The VAE-GAN's critic sees reconstructions and samples."""
     torch.manual_seed(0)
     model, critic = Autoencoder(config.path_centre, config.path_spread), _down(1, 1)
     optimizers = [torch.optim.AdamW(m.parameters(), betas=(0.5, 0.99)) for m in (model, critic)]

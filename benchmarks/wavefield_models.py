@@ -60,7 +60,7 @@ def main():
     parser.add_argument("--steps", type=int)
     parser.add_argument("--split", default="validation")
     options = parser.parse_args()
-    recipe = load_recipe("wavefield-small").changed({"plot_every": 0})
+    recipe = load_recipe("wavefield-small").changed({"plot_every": 0, "validation_examples": 64})
     recipe = recipe.changed({"steps": options.steps or recipe.steps})
     plain, augmented = (recipe.changed({"data": {"virtual_receivers": n}}) for n in (0, 10))
     pipe, seconds = trained(plain, options.data, options.work / "plain")

@@ -45,7 +45,7 @@ def _scores(group: Mapping[str, Any]) -> Iterator[Block]:
     if group["spread"]:
         yield (
             f"Spread: {_with_interval(group['spread'], '.0%')} of the recorded peaks lie between "
-            "the second lowest and second highest of 19 realisations. A calibrated model scores 80%."
+            "the second lowest and second highest of 19 realisations. Calibrated is 80%."
         )
 
 

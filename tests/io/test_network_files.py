@@ -30,9 +30,11 @@ def file(tmp_path):
     "text",
     [
         EVENTS + EVENT,
-        "\ufeffCatalogue\n\nID;Time;Lat;Lon;Depth (km);Mag\r\na;2023-10-19 04:00:38,5;40,8;14,1;2,5;3\r\n",
+        "\ufeffCatalogue\n\nID;Time;Lat;Lon;Depth (km);Mag\r\n"
+        "a;2023-10-19 04:00:38,5;40,8;14,1;2,5;3\r\n",
         "id,time,lat,lon,depth_m,mag\na,2023-10-19T06:00:38.5+02:00,40.8,14.1,2500,3\n\n",
-        "#EventID|Time|Latitude|Longitude|Depth/km|Magnitude\na|2023/10/19 04:00:38.5|40.8|14.1|2.5|3\n",
+        "#EventID|Time|Latitude|Longitude|Depth/km|Magnitude\n"
+        "a|2023/10/19 04:00:38.5|40.8|14.1|2.5|3\n",
     ],
 )
 def test_catalogues_as_people_save_them(file, text):
