@@ -16,7 +16,7 @@ from gm_pipelines.targets.spectrum import Spectrum
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RECORD, _VERTICAL, _MEAN, _TARGET, _LIMIT = "#8fb0d4", "#d9b382", "#17508f", "#111111", "#b3261e"
+_RECORD, _VERTICAL, _MEAN, _TARGET, _LIMIT = "#8fb0d4", "#c08a45", "#17508f", "#111111", "#b3261e"
 # More lines than this only make a smear.
 _MOST_LINES = 40
 
