@@ -31,8 +31,8 @@ _SMALL = Recipe(
         "patch_columns": 2,
         "levels": True,
         "prior_width": 256,
-        "prior_steps": 5000,
-        "noise_levels": 6,
+        "prior_steps": 4000,
+        "noise_levels": 8,
     },
     data={"views": 8, "stretch": 0.15, "sparse_share": 0.5, "flip_sign": True},
 )
