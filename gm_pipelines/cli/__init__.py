@@ -1,6 +1,7 @@
 """The `gm-pipelines` command. Each subcommand imports what it needs when it runs."""
 
 import gc
+import io
 import sys
 import warnings
 
@@ -30,6 +31,8 @@ for command in (
 
 def main() -> None:
     """Run a subcommand; bad input ends it with the message alone."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a redirected Windows console has no α or ²
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # Importing torch makes millions of lasting objects. Searching them for garbage, as they are
     # made and again at exit, would take longer than most commands do.

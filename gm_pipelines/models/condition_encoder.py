@@ -49,7 +49,7 @@ def encoder_inputs(
     return {
         "spectrum": shape / 2 + 0.25 if log_spectrum else np.exp(shape),
         "husid": np.where(conditions.detailed, conditions.husid(HUSID_TIMES), _ABSENT),
-        "scalars": np.nan_to_num(scaled or [np.nan], nan=_ABSENT),
+        "scalars": np.nan_to_num(scaled or [np.float64(np.nan)], nan=_ABSENT),
     }
 
 

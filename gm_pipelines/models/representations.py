@@ -32,7 +32,7 @@ class Frame:
     """
 
     conditions: Conditions
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]
     guides: dict[str, Array]
     weight: Array
     envelope: Array

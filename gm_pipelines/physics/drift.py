@@ -31,7 +31,7 @@ def drift_conditions(
         window[:] = fade(1 - np.abs(index - centre) / hop)
     velocity = _integral_weights(windows)
     rows = np.concatenate([velocity[:1], _integral_weights(velocity)])
-    triangle = np.linalg.qr((np.sqrt(freedom) * rows).T, mode="r")
+    triangle = np.asarray(np.linalg.qr((np.sqrt(freedom) * rows).T, mode="r"))
     return np.linalg.inv(triangle.T) @ rows
 
 

@@ -32,7 +32,9 @@ def resample(acceleration: Array, dt: float, new_dt: float) -> Array:
         return acceleration
     samples = acceleration.shape[-1]
     # The padding keeps the end from wrapping round to the start.
-    repeats = fft.next_fast_len((samples + round(64 / min(ratio, 1))) // ratio.denominator + 1)
+    repeats = fft.next_fast_len(
+        (samples + round(64 * max(new_dt / dt, 1))) // ratio.denominator + 1
+    )
     old, new = repeats * ratio.denominator, repeats * ratio.numerator
     spectrum = fft.rfft(acceleration, old)[..., : min(old, new) // 2 + 1]
     spectrum *= fade(np.linspace(1, 0, spectrum.shape[-1]) / (1 - _PASSBAND)) * (new / old)

@@ -2,7 +2,14 @@
 
 GRAVITY = 9.80665
 
-_IN_SI = {"g": GRAVITY, "m/s2": 1.0, "cm/s2": 0.01, "mm/s2": 0.001, "in/s2": 0.0254, "ft/s2": 0.3048}
+_IN_SI = {
+    "g": GRAVITY,
+    "m/s2": 1.0,
+    "cm/s2": 0.01,
+    "mm/s2": 0.001,
+    "in/s2": 0.0254,
+    "ft/s2": 0.3048,
+}
 
 
 def to_si(units: str) -> float:

@@ -150,13 +150,13 @@ def _husid(request: MotionRequest, duration: float, statistics: RecordingStatist
     length = float(
         np.ceil(max(statistics.natural_length(onset, duration), least, 3 * request.band[1]))
     )
-    if request.centroid is None:
+    if (centroid := request.centroid) is None:
         return statistics.husid(onset, duration, length)
 
-    check_centroid(request.centroid, onset, duration)
+    check_centroid(centroid, onset, duration)
 
     def lateness(skew: float) -> float:
-        return statistics.husid(onset, duration, length, skew).centroid - request.centroid
+        return statistics.husid(onset, duration, length, skew).centroid - centroid
 
     reachable = lateness(_SKEWS[0]) > 0 > lateness(_SKEWS[1])
     skew = brentq(lateness, *_SKEWS) if reachable else min(_SKEWS, key=lambda s: abs(lateness(s)))

@@ -100,7 +100,7 @@ class GroundMotionTask(Task):
         stretch = round(np.exp(rng.uniform(-1, 1) * self.recipe.data["stretch"]) * 50) / 50
         samples = resample(record.acceleration, DT, DT / stretch)
         return replace(
-            record, acceleration=np.pad(samples, (rng.integers(ROWS), 0))[:_LONGEST_SAMPLES]
+            record, acceleration=np.pad(samples, (int(rng.integers(ROWS)), 0))[:_LONGEST_SAMPLES]
         )
 
     def _as_stated(
