@@ -36,7 +36,7 @@ Sampler = Callable[[torch.Tensor, dict[str, Array]], torch.Tensor]
 
 # Columns of the coefficient map in one batch of the network: this many stay in a CPU's cache.
 _BATCH_COLUMNS = 640
-_PROBE_RECORDS = 7
+_PROBE_RECORDS = 9
 
 
 class GroundMotionPipeline(BasePipeline):
@@ -187,7 +187,7 @@ class GroundMotionPipeline(BasePipeline):
                 components=min(request.components, 2),
                 vertical_spectrum=None,
                 dt=max(request.time_step, 0.005),
-                max_matching_steps=8,
+                max_matching_steps=None,
             )
             plan = planning.plan_design(unasked, duration, self.statistics)
             block = Block([plan] * _PROBE_RECORDS, range(_PROBE_RECORDS), adjust=True)

@@ -9,7 +9,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.pipelines.ground_motion_plan import Plan
 from gm_pipelines.targets.assessment import Assessment
 
-MOST_DRAWS = 5
+MOST_DRAWS, _DRAWS_FOR_FLAWS = 5, 3
 # Each record of a suite is kept uncorrelated with the others of its block, so a block is one
 # thread's work. It is as large as a design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
@@ -24,6 +24,15 @@ class Part(NamedTuple):
     components: tuple[int, ...]
 
 
+class Draw(NamedTuple):
+    ground: Array
+    assessment: Assessment
+    flawed: bool
+
+    def badness(self) -> tuple[int, bool, float]:
+        return len(self.assessment.misses), self.flawed, self.assessment.worst_error
+
+
 class Block:
     def __init__(self, plans: Sequence[Plan], seeds: Sequence[int], adjust: bool) -> None:
         self.plans, self.adjust = plans, adjust
@@ -34,7 +43,8 @@ class Block:
             for index, components in enumerate(plan.components_of_targets)
         ]
         self.pending = self.parts
-        self._kept: dict[Part, tuple[Array, Assessment]] = {}
+        self._kept: dict[Part, Draw] = {}
+        self._draws = 0
 
     def fit(self, samples: Sequence[Array]) -> None:
         """Match a new sample for each pending part, and keep it unless the last was better."""
@@ -44,27 +54,41 @@ class Block:
             if self.adjust:
                 ground = target.match(ground, partners, () if target.recorded else suite)
             assessment = target.assess(ground, partners)
-            if part not in self._kept or _badness(assessment) < _badness(self._kept[part][1]):
-                self._kept[part] = ground, assessment
-        self.pending = [p for p in self.pending if self.adjust and self._kept[p][1].misses]
+            drawn = Draw(
+                ground, assessment, self.adjust and target.is_flawed(ground, self._twin(part))
+            )
+            self._kept[part] = min(self._kept.get(part, drawn), drawn, key=Draw.badness)
+        self._draws += 1
+        choosy = self._draws < _DRAWS_FOR_FLAWS
+        self.pending = [
+            part
+            for part in self.pending
+            if self.adjust
+            and (self._kept[part].assessment.misses or (choosy and self._kept[part].flawed))
+        ]
 
     def record(self, row: int) -> Array:
-        return np.concatenate([self._kept[part][0] for part in self.parts if part.row == row])
+        return np.concatenate([self._kept[part].ground for part in self.parts if part.row == row])
 
     def assessments(self, row: int) -> tuple[Assessment, ...]:
-        return tuple(self._kept[part][1] for part in self.parts if part.row == row)
+        return tuple(self._kept[part].assessment for part in self.parts if part.row == row)
+
+    def _twin(self, part: Part) -> Array | None:
+        """The other horizontal, once drawn, if both have one spectrum and are matched apart."""
+        spectra = self.plans[part.row].spectra
+        if part.components not in ((0,), (1,)) or len(spectra) < 2 or spectra[0] is not spectra[1]:
+            return None
+        other = 1 - part.target
+        twin = self._kept.get(Part(part.row, other, (other,)))
+        return twin.ground if twin else None
 
     def _others(self, part: Part) -> tuple[list[Array], list[Array]]:
         """The other components of its record, and the like components of the other records."""
         partners: list[Array] = []
         suite: list[Array] = []
-        for other, (ground, _) in self._kept.items():
+        for other, (ground, *_) in self._kept.items():
             if other.row == part.row:
                 partners.extend(() if other == part else ground)
             elif (_VERTICAL in other.components) == (_VERTICAL in part.components):
                 suite.extend(ground)
         return partners, suite
-
-
-def _badness(assessment: Assessment) -> tuple[int, float]:
-    return len(assessment.misses), assessment.worst_error

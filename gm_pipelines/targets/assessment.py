@@ -12,7 +12,7 @@ from gm_pipelines.physics.intensity import (
     tail_window,
     velocity_and_displacement,
 )
-from gm_pipelines.physics.matching.goals import EnergyGoal, log_grid
+from gm_pipelines.physics.matching.goals import LOOSE_RANGE, EnergyGoal, log_grid
 from gm_pipelines.physics.spectra import peak_spectrum, rotd50
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -24,7 +24,9 @@ _SHARE, _SECONDS = 0.02, 0.1
 _HUSID_ERROR = 0.05
 _END_MOTION, _TAIL_DISPLACEMENT = 0.01, 0.10
 _COMPONENT_CORRELATION = 0.16
-_ARIAS_RATIO, _POLARISATION = (0.5, 2.0), (1.1, 1.35)
+# The second is 1.1-1.35, less what a mean over other periods could differ by.
+_ARIAS_RATIO, _POLARISATION, _PAIR_PERIODS = (0.5, 2.0), (1.105, 1.345), 96
+_STRAY, _LOOSE_PERIODS_PER_DECADE = 0.22, 100
 
 
 @dataclass(frozen=True)
@@ -80,15 +82,32 @@ def assess(
             if (correlation := abs(np.corrcoef(component, other)[0, 1])) > _COMPONENT_CORRELATION:
                 misses.append(f"two components have a correlation of {correlation:.2f}")
     if len(ground) == 2:
-        few = slice(None, None, len(periods) // 30 + 1)
-        median = rotd50(ground[0], ground[1], dt, periods[few], spectrum.damping)
-        for name, value, (low, high) in (
-            ("RotD100 over RotD50", np.mean(sa[few] / median), _POLARISATION),
-            ("the pair's Arias ratio", np.divide(*(ground**2).sum(axis=1)), _ARIAS_RATIO),
-        ):
-            if not low <= value <= high:
-                misses.append(f"{name} is {value:.2f}")
+        misses += pair_misses(ground, dt, band, spectrum.damping)
     return Assessment(float(errors.mean()), float(worst), rmse, tuple(misses))
+
+
+def pair_misses(pair: Array, dt: float, band: tuple[float, float], damping: float) -> list[str]:
+    """Where two horizontals are more, or less, polarised than recorded pairs."""
+    periods = np.geomspace(*band, _PAIR_PERIODS)
+    ratios = peak_spectrum(pair, dt, periods, damping) / rotd50(
+        pair[0], pair[1], dt, periods, damping
+    )
+    return [
+        f"{name} is {value:.2f}"
+        for name, value, (low, high) in (
+            ("RotD100 over RotD50", ratios.mean(), _POLARISATION),
+            ("the pair's Arias ratio", np.divide(*(pair**2).sum(axis=1)), _ARIAS_RATIO),
+        )
+        if not low <= value <= high
+    ]
+
+
+def strays_outside(ground: Array, dt: float, spectrum: Spectrum, band: tuple[float, float]) -> bool:
+    """Whether Sa is far from the target beyond the band, where it is only held loosely."""
+    periods = log_grid(*LOOSE_RANGE, _LOOSE_PERIODS_PER_DECADE)
+    periods = periods[(periods < band[0]) | (periods > band[1])]
+    ratio = peak_spectrum(ground, dt, periods, spectrum.damping) / spectrum(periods)
+    return bool((np.abs(ratio - 1) > _STRAY).any())
 
 
 def _energy_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str]:

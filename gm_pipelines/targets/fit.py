@@ -10,7 +10,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.matching.energy_rows import PARTNER_CORRELATION
 from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
 from gm_pipelines.physics.matching.solver import Effort, match
-from gm_pipelines.targets.assessment import Assessment, assess
+from gm_pipelines.targets.assessment import Assessment, assess, pair_misses, strays_outside
 from gm_pipelines.targets.spectrum import Spectrum
 
 SUITE_CORRELATION = 0.12
@@ -43,6 +43,18 @@ class Target:
         limits = np.repeat([PARTNER_CORRELATION, SUITE_CORRELATION], [len(partners), len(suite)])
         goals = [replace(goal, others=others, correlation_limits=limits) for goal in self.energies]
         return match(seed, self.dt, self.spectral_goal, goals, self.effort)
+
+    def is_flawed(self, ground: Array, twin: Array | None) -> bool:
+        """Whether another draw is worth trying, even if this one is within every tolerance.
+
+        `twin` is the other horizontal, if it was matched on its own to the same spectrum.
+        """
+        if self.recorded:
+            return False
+        pair = None if twin is None else np.concatenate([twin, ground])
+        return strays_outside(ground, self.dt, self.spectrum, self.band) or bool(
+            pair is not None and pair_misses(pair, self.dt, self.band, self.spectrum.damping)
+        )
 
     def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
         goals = self.energies

@@ -10,7 +10,7 @@ from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 
 _LOOSE_PERIODS_PER_DECADE = 40
-_LOOSE_RANGE = (0.01, LONGEST_PERIOD)
+LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 # Outside the band Sa may stray further above than below, since it dips between these periods.
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
@@ -46,7 +46,7 @@ class SpectralGoal:
     ) -> "SpectralGoal":
         # The less the damping, the faster Sa changes between periods.
         density = per_decade * np.clip(0.05 / max(damping, 1e-3), 0.6, 3)
-        shortest, longest = min(band[0], _LOOSE_RANGE[0]), max(band[1], _LOOSE_RANGE[1])
+        shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
         stiff = np.r_[dt / 4, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
         inside = log_grid(*band, density)
         soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
