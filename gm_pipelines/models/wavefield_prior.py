@@ -61,7 +61,7 @@ class WavefieldPrior(FittedModel):
 
     def expect(self, paths: Array, weights: Sequence[Array] | None = None) -> Expectation:
         names = ("anchor", "log_peak", "mean")
-        anchor, log_peak, mean = (np.float64(self.array(name)) for name in names)
+        anchor, log_peak, mean = (self.array(name).astype(np.float64) for name in names)
         return Expectation(*(np.repeat(x, len(paths), 0) for x in (anchor, log_peak, mean[None])))
 
 
@@ -85,7 +85,7 @@ class PathPrior(WavefieldPrior):
         ranks: Sequence[int],
     ) -> None:
         super().__init__(coverage, units, low_corner, frames)
-        self.regressions = nn.ModuleList(PathRegression(num_paths, n) for n in (1, 1, *ranks))
+        self.regressions: Any = nn.ModuleList(PathRegression(num_paths, n) for n in (1, 1, *ranks))
         self.declare(paths=(num_paths, 6), basis=(sum(ranks), BINS, frames), slowness=(1,))
         self.declare(peak_spread=(2,), per_log_peak=(BINS, frames))
 
@@ -98,7 +98,7 @@ class PathPrior(WavefieldPrior):
 
     def expect(self, paths: Array, weights: Sequence[Array] | None = None) -> Expectation:
         """`weights` replace those of the regressions, to predict as if an event were unseen."""
-        chosen = weights or [None] * len(self.regressions)
+        chosen: Sequence[Array | None] = weights or [None] * len(self.regressions)
         delays, peaks, *scores = (
             regression(paths, self.fitted_paths, w)
             for regression, w in zip(self.regressions, chosen, strict=True)

@@ -51,7 +51,7 @@ def receiver_line(first: ArrayLike, last: ArrayLike, count: int) -> Array:
     """`count` evenly spaced (latitude, longitude) pairs from `first` to `last`."""
     ends = checked_positions([first, last])  # type: ignore[arg-type]
     count = limits.count("The number of receivers", count, limits.MAX_RECEIVERS)
-    return to_degrees(np.linspace(*to_kilometres(ends, ends[0]), count), ends[0])
+    return to_degrees(np.linspace(0, to_kilometres(ends[1], ends[0]), count), ends[0])
 
 
 def receiver_grid(corner: ArrayLike, opposite: ArrayLike, rows: int, columns: int) -> Array:

@@ -1,5 +1,7 @@
 """Traces between stations by phase-guided interpolation (CGM-Wave, appendix A)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import Delaunay, QhullError
@@ -102,16 +104,14 @@ class InterpolatedGather:
         traces *= np.exp((weights * self.log_peaks[corners]).sum(axis=1))[:, None]
         p_times = (weights * self.p_times[corners]).sum(axis=1)
         offsets = self.lead - (p_times - recorded.start) / recorded.dt
-        return Gather(
-            **vars(recorded)
-            | {
-                "stations": np.full(count, "virtual"),
-                "receivers": np.asarray(receivers),
-                "waveforms": cut(traces, offsets, traces.shape[1]),
-                "p_times": p_times,
-                "s_times": np.full(count, np.nan),
-                "left_out": np.zeros(count, bool),
-            }
+        return replace(
+            recorded,
+            stations=np.full(count, "virtual"),
+            receivers=np.asarray(receivers),
+            waveforms=cut(traces, offsets, traces.shape[1]),
+            p_times=p_times,
+            s_times=np.full(count, np.nan),
+            left_out=np.zeros(count, bool),
         )
 
 

@@ -79,9 +79,8 @@ def _coherence(generate: Callable, gathers: Sequence[Gather]) -> dict[str, Any]:
         # Lines through the nearest station, where the stacks hand over, in turning directions.
         middle, angle = gather.receivers[gather.distances_km.argmin()], 2.4 * number
         reach = _LINE_KM / 2 * np.array([np.cos(angle), np.sin(angle)])
-        line = receiver_line(
-            *to_degrees([-reach, reach], middle), round(_LINE_KM / _LINE_STEP_KM) + 1
-        )
+        first, last = to_degrees([-reach, reach], middle)
+        line = receiver_line(first, last, round(_LINE_KM / _LINE_STEP_KM) + 1)
         near.append(results.neighbour_correlations(generate(gather.source, line).gather()))
         far.append(results.far_correlations(generate(gather.source, gather.receivers).gather()))
         real.append(results.far_correlations(gather))

@@ -220,7 +220,8 @@ class WavefieldTask(Task):
         from gm_pipelines.reports.wavefield_figures import record_section
 
         covered = pipeline.prior.covered
-        source = Source(*covered.centre, np.mean(covered.depth_km), np.mean(covered.magnitude))
+        latitude, longitude = covered.centre
+        source = Source(latitude, longitude, np.mean(covered.depth_km), np.mean(covered.magnitude))
         generator = torch.Generator().manual_seed(0)
         stations = list(covered.stations.values())[:16]
         return record_section(

@@ -55,7 +55,8 @@ def _groups(distances: Array, size: int) -> list[Array]:
 def fit_stacks(windows: Windows) -> PhaseStacks:
     size = max(FEWEST_TRACES, -(-len(windows.paths) // _MOST_STACKS))
     stations = np.unique(windows.paths[:, SITE], axis=0, return_inverse=True)[1].ravel()
-    paths, waveforms, stack_of = [], [], np.full(len(stations), -1)
+    paths: list[Array] = []
+    waveforms, stack_of = [], np.full(len(stations), -1)
     for station in np.flatnonzero(np.bincount(stations) >= size):
         own = windows.paths[stations == station]
         sources = source_coordinates(own)
