@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gm_pipelines.pipelines.hub import is_repo_id
+from gm_pipelines.training.prepare_card import FORMAT_VERSION
 
 _ROWS_AT_ONCE = 64
 _FOOTER_BYTES = 65_536
@@ -72,6 +73,12 @@ def _opened(file: str) -> IO[bytes]:
 def _rows_of(file: str) -> Iterator[dict[str, Any]]:
     with _opened(file) as stream:
         parquet = pq.ParquetFile(stream, pre_buffer=False)
+        version = (parquet.schema_arrow.metadata or {}).get(b"format_version", b"1").decode()
+        if not version.isdecimal() or int(version) > FORMAT_VERSION:
+            raise ValueError(
+                f"{file} has format version {version}, and this gm-pipelines reads up to "
+                f"{FORMAT_VERSION}. Upgrade gm-pipelines."
+            )
         for batch in parquet.iter_batches(_ROWS_AT_ONCE, use_threads=False):
             for values in zip(*map(_values, batch.columns), strict=True):
                 yield dict(zip(batch.column_names, values, strict=True))
