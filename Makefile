@@ -16,14 +16,14 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 
 benchmark: .venv/installed-test
-	$(BIN)/pip install -q -c constraints.txt -r benchmarks/requirements.txt
+	$(BIN)/pip install -q --no-compile -c constraints.txt -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks.speed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt torch==2.13.0 -e .
+	$(BIN)/pip install -q --no-compile -c constraints.txt torch==2.13.0 -e .
 	touch $@
 
 .venv/installed-test: .venv/installed
-	$(BIN)/pip install -q -c constraints.txt -e ".[test]"
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[test]"
 	touch $@
