@@ -31,8 +31,8 @@ def decompose(signal: Array, bands: tuple[int, ...] = UNIFORM) -> Array:
             band = np.roll(nodes[..., index, :], delay, -1).reshape(*batch, columns, height)
             coefficients[..., rows[index] : rows[index] + height, :] = band.swapaxes(-1, -2)
         if not is_band.all():
-            halves = pywt.dwt(nodes[..., ~is_band, :], _WAVELET, _MODE)
-            children = np.stack(_swap_mirrored(*halves, rows[~is_band] // height), axis=-2)
+            low, high = pywt.dwt(nodes[..., ~is_band, :], _WAVELET, _MODE)
+            children = np.stack(_swap_mirrored(low, high, rows[~is_band] // height), axis=-2)
             nodes = children.reshape(*batch, -1, children.shape[-1])
     return coefficients
 
