@@ -1,4 +1,4 @@
-"""Fuzz every reader of records and tables: only ValueError may come out, and nothing may hang.
+"""Fuzz every parser: only ValueError may come out, and nothing may hang.
 
     python -m benchmarks.fuzz_readers --seconds 600 [--only peer]
 
@@ -25,11 +25,17 @@ import obspy
 import openpyxl
 
 from benchmarks.table import print_cells
-from gm_pipelines import read_records
+from gm_pipelines import Source, read_records
 from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.flatfile import Flatfile
+from gm_pipelines.io.network_events import Event, read_events, read_picks
+from gm_pipelines.io.network_stations import read_receivers, read_stations
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table
+from gm_pipelines.pipelines.suite_folder import Exports
+from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest
+from gm_pipelines.targets.parse import names_a_file, parse_spectrum
+from gm_pipelines.targets.request import SuiteRequest
 
 TESTS = Path(__file__).parents[1] / "tests/io"
 HANG_IN_CPU_SECONDS = 3
@@ -38,6 +44,23 @@ TOKENS = [
     *(b"0", b"1", b"-1", b"9" * 30, b"1e999", b"1e-999", b"1e308", b"nan", b"inf", b"null", b"%"),
     *(b"\0", b"\xff", "²".encode(), "٣".encode(), b"PGA", b"dt=", b"g", b"Hz", b"1,234", b"a "),
 ]
+EVENTS = (
+    "id,time,lat,lon,depth_m,mag,split\na,2023-10-19T06:00:38.5+02:00,40.8,14.1,2500,3,test\n",
+    "Title\nID;Time;Lat;Lon;Depth (km);Mag\na;19 Oct 2023 04:00:38,5;40,8;14,1;2,5;3\n",
+)
+STATIONS = (
+    "net,sta,lat,lon,channel,sensitivity,units,start\n"
+    "IV,A,40.8,14.1,HHZ,1e9,M/S**2,2020/01/01 00:00:00\nIV,B,40.9,14.2,,2e9,m/s,\n"
+)
+PICKS = "event_id,station,phase,time\na,A,P,2023-10-19T04:00:01Z\na,A,Sg,20231019T040002\n"
+TYPED_SPECTRA = (
+    "ec8:ag=2.45m/s2,ground=A,S=1.15,TB=0.2s,TC=0.6,type=2,damping=7%,vertical",
+    "asce7:sds=1.5,sd1=0.6g,tl=8",
+    "rg160:pga=0.3,damping=0.02",
+    "gb50011:amax=0.16,tg=0.4",
+    "nzs1170:z=0.4,class=d,r=1.3",
+    "scenario:m=6.5,distance=20km,vs30=400",
+)
 
 
 def mutated(data, rng):
@@ -118,29 +141,62 @@ def archive(path):
     unpack(path, path.with_name("unpacked"), 10**7)
 
 
+def typed_spectrum(path):
+    text = path.read_text(errors="replace")
+    if not names_a_file(text):
+        sa = parse_spectrum(text)([0, 0.01, 0.3, 4, 20])
+        assert np.isfinite(sa).all() and (sa > 0).all()
+
+
+def manifest():
+    request = SuiteRequest(parse_spectrum("ec8:ag=0.25,ground=C"), significant_duration=9, seed=0)
+    with tempfile.TemporaryDirectory() as folder:
+        Manifest("generate", {}, {}, Exports(), {"a.AT2": "0"}, 0, request).write(Path(folder))
+        return Path(folder, MANIFEST).read_text()
+
+
 def parsers():
-    """Each parser's reader, its seeds, and how they are mutated."""
+    """For each parser, its cases: a reader, a seed, and how the seed is mutated."""
     forms = runpy.run_path(str(TESTS / "test_records.py"))["SAME"]
     spectra = runpy.run_path(str(TESTS / "test_spectrum_tables.py"))["SAME"]
-    named = ("csmip", "cosmos", "smc", "geonet", "esm", "itaca", "afad", "abaqus")
-    texts = {name: (record, [forms.pop(name)]) for name in named}
-    texts["peer"] = record, [forms.pop(name) for name in list(forms) if name.startswith("at2")]
-    texts["columns"] = record, list(forms.values())
-    texts["spectrum table"] = spectrum, list(spectra.values())
-    texts["openquake"] = spectrum, ["#,x\nlon,lat,0.1~PGA,0.1~SA(1.0)\n9,45,0.2,0.1\n8,4,0.4,0.3\n"]
     entries = {"aSpectrum": {"periods": [0, 1], "ordinates": [1, 2]}, "bSpectrum": [[0, 1], [1, 2]]}
-    texts["usgs"] = spectrum, [json.dumps({"response": {"data": entries}}, indent=1)]
-    texts["husid"] = read_husid_table, ["t (s);Husid (%)\n0;0\n5;25,5\n20;100\n", "0 0%\n9 100%\n"]
     flat = 'Result ID,RSN,event,M,Rrup (km),file\n1,6,"A, b",6.5,-999,a.AT2\n2,7,C,-,3,b.AT2\n'
-    texts["flatfile"] = lambda path: Flatfile().add(path), [flat]
+    quake = Event("a", obspy.UTCDateTime(2023, 10, 19, 4), Source(40.8, 14.1, 2.5, 3))
+
+    def cases(read, *seeds):
+        return [
+            (read, seed if isinstance(seed, bytes) else seed.encode(), mutated) for seed in seeds
+        ]
+
+    def formats(*starts):
+        return cases(record, *(forms.pop(name) for name in list(forms) if name.startswith(starts)))
+
     return {
-        **{
-            name: (read, [s.encode() for s in seeds], mutated)
-            for name, (read, seeds) in texts.items()
-        },
-        "workbook": (record, [workbook()], mutated_workbook),
-        "obspy formats": (record, seismic(), mutated),
-        "zip": (archive, [zipped({"a/b.txt": "1 2\n" * 9, "c": "3"})], mutated),
+        "peer": formats("at2"),
+        "keyed": formats("esm", "itaca", "afad"),
+        "fortran": formats("csmip", "cosmos", "smc", "geonet"),
+        "columns": formats("") + [(record, workbook(), mutated_workbook)] * 3,
+        "spectrum_tables": cases(
+            spectrum,
+            *spectra.values(),
+            "#,x\nlon,lat,0.1~PGA,0.1~SA(1.0)\n9,45,0.2,0.1\n8,4,0.4,0.3\n",
+            json.dumps({"response": {"data": entries}}, indent=1),
+        ),
+        "tables": [
+            *cases(read_husid_table, "t (s);Husid (%)\n0;0\n5;25,5\n20;100\n", "0 0%\n9 100%\n"),
+            *cases(lambda path: Flatfile().add(path), flat),
+        ],
+        "network_tables": [
+            *cases(read_events, *EVENTS),
+            *cases(read_stations, STATIONS),
+            *cases(read_receivers, STATIONS),
+            *cases(lambda path: read_picks(path, [quake]), PICKS),
+        ],
+        "typed_spectrum": cases(typed_spectrum, *TYPED_SPECTRA),
+        # Libraries parse these. What is tried is the project's checks around them.
+        "manifest": cases(Manifest.read, manifest()),
+        "seismic": cases(record, *seismic()),
+        "zip": cases(archive, zipped({"a/b.txt": "1 2\n" * 9, "c": "3"})),
     }
 
 
@@ -152,13 +208,14 @@ def hang(*_):
     raise Hang
 
 
-def fuzz(name, read, seeds, mutate, options, findings):
+def fuzz(name, cases, options, findings):
     rng, runs, accepted, slowest = random.Random(options.seed), 0, 0, 0.0
     before, start = len(findings), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
         while (began := time.process_time()) < start + options.seconds:
-            path.write_bytes(mutate(rng.choice(seeds), rng))
+            read, seed, mutate = rng.choice(cases)
+            path.write_bytes(mutate(seed, rng))
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_IN_CPU_SECONDS)
             try:
                 read(path)
@@ -199,7 +256,7 @@ def main():
     chosen = {k: v for k, v in parsers().items() if not options.only or k in options.only}
     print_cells(
         ("Parser", "CPU", "Inputs", "Accepted", "Findings", "Slowest"),
-        (fuzz(name, *parts, options, findings) for name, parts in chosen.items()),
+        (fuzz(name, cases, options, findings) for name, cases in chosen.items()),
     )
     sys.exit("\n".join(f"{where}: {path}" for where, path in findings.items()) or None)
 
