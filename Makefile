@@ -7,8 +7,9 @@ ARGS ?= --spectrum ec8:ag=0.25,ground=C --duration 15 --periods 0.05 4 -n 11 --s
 suite: .venv/installed
 	$(BIN)/gm-pipelines generate $(ARGS)
 
+# Many tests start a process, and each would compile torch anew without cached bytecode.
 test: .venv/installed-test
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -116,7 +116,11 @@ def test_ec8_mean_spectrum(records, broken):
 
 
 def test_ec8_mean_pga(records, broken):
-    assert broken("ec8", scaled(records["ec8"], 0.93)) == ["Mean PGA"]
+    def clipped(record):
+        limit = 0.97 * (EC8.vertical if record.vertical else EC8)(0)
+        return replace(record, acceleration=record.acceleration.clip(-limit, limit))
+
+    assert broken("ec8", list(map(clipped, records["ec8"]))) == ["Mean PGA"]
 
 
 def test_ec8_duration(pipe, records, broken):
