@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,9 +41,7 @@ def evaluate_ground_motion(
     """
 
     def generate(seed: int, **conditions: Any) -> Any:
-        # A scheduler keeps its place in the sampling loop, so threads cannot share one.
-        own = type(pipeline)(**pipeline.components | {"scheduler": deepcopy(pipeline.scheduler)})
-        return own(**conditions, generator=torch.Generator().manual_seed(seed))
+        return pipeline(**conditions, generator=torch.Generator().manual_seed(seed))
 
     settings, splits = Settings(**options), open_splits(str(data))
     if split not in splits:

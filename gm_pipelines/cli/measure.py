@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gm_pipelines.cli.suite_display import printable
+
 if TYPE_CHECKING:
     from gm_pipelines.physics.record import Record
 
@@ -90,8 +92,7 @@ def _note_skipped(message: str) -> None:
 def _aligned(rows: Sequence[Mapping[str, str | float]]) -> str:
     table = [list(rows[0])]
     for name, *values in (row.values() for row in rows):
-        printable = "".join(c if c.isprintable() else "?" for c in str(name))
-        table.append([printable, *(f"{value:.4g}" for value in values)])
+        table.append([printable(str(name)), *(f"{value:.4g}" for value in values)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])

@@ -23,7 +23,7 @@ def show_suite(suite: "Suite", closing: str = "", records: bool = True) -> None:
     from gm_pipelines.reports.suite_table import summary_rows
 
     for name, value in suite.inputs.items():
-        print(_printable(f"{name}: {value}"))
+        print(printable(f"{name}: {value}"))
     if records:
         rows = summary_rows(suite.summary)
         shown = [name for name in _HEADINGS if name in rows[0]]
@@ -43,13 +43,13 @@ def show_suite(suite: "Suite", closing: str = "", records: bool = True) -> None:
     print()
     for finding in suite.findings:
         margin = f" (margin {finding.margin_text})" * (finding.passed is not None)
-        print(_printable(f"{finding.verdict:>11}  {finding.rule}: {finding.found}{margin}"))
+        print(printable(f"{finding.verdict:>11}  {finding.rule}: {finding.found}{margin}"))
         print(f"{'':13}{finding.requirement}")
     if closing:
         print(f"\n{closing}")
     if not suite.passed:
         missed = list(suite.summary.missed.items())[:5]
-        causes = [_printable(f"  {motion.name}: {'; '.join(why)}") for motion, why in missed]
+        causes = [printable(f"  {motion.name}: {'; '.join(why)}") for motion, why in missed]
         raise ValueError("\n".join([suite.summary.verdict, *causes]))
     print(suite.summary.verdict)
 
@@ -65,11 +65,11 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         first, *(Column(name, justify="right") for name in others), box=None, pad_edge=False
     )
     for row in rows:
-        table.add_row(*(_printable(cell_text(cell)) for cell in row))
+        table.add_row(*(printable(cell_text(cell)) for cell in row))
     # Wide enough that no name or number is ever cut short.
     Console(markup=False, emoji=False, highlight=False, width=250).print("", table)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Control characters in a file's name must not reach the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)

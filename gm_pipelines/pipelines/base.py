@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -155,8 +156,9 @@ class BasePipeline(DiffusionPipeline):
         `conditions` holds the arguments of `denoiser.encode`, as tensors or arrays.
         """
         steps = count("num_inference_steps", num_inference_steps, MAX_INFERENCE_STEPS)
-        denoiser, scheduler = self.denoiser, self.scheduler
-        weight = next(denoiser.parameters())
+        denoiser, weight = self.denoiser, next(self.denoiser.parameters())
+        # A scheduler keeps its place in the loop, so each thread needs its own.
+        scheduler = self.scheduler if callback_on_step_end else deepcopy(self.scheduler)
 
         def placed(value: Any) -> Tensor:
             tensor = torch.as_tensor(value, device=weight.device)

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gm_pipelines.physics.threads import map_ahead
 from gm_pipelines.training.objectives import Objective, pose
-from gm_pipelines.training.store import ExampleStore, map_ahead
+from gm_pipelines.training.store import ExampleStore
 from gm_pipelines.training.task import Example, Task
 
 Batch = dict[str, Tensor]

@@ -1,10 +1,9 @@
 """From a folder or zip of recordings to a dataset of one row a component."""
 
-import os
 import signal
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from gm_pipelines.io.flatfile import Flatfile, file_key
 from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
 from gm_pipelines.io.tables import write_csv
+from gm_pipelines.physics.threads import map_ahead, thread_count
 from gm_pipelines.training.prepare_card import (
     REJECTED_FILE,
     RecordsSummary,
@@ -57,7 +57,7 @@ def prepare_records(
         "validation": limits.within("The validation share", validation_share, (0, 0.5)),
         "test": limits.within("The test share", test_share, (0, 0.45)),
     }
-    workers = limits.count("workers", _cores() if workers is None else workers, _MOST_WORKERS)
+    workers = thread_count() if workers is None else limits.count("workers", workers, _MOST_WORKERS)
     if units is not None:
         unit_factor(units)
     if dt is not None:
@@ -112,11 +112,6 @@ def prepare_records(
     return summary
 
 
-def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_WORKERS)
-
-
 def _prepare_files(files: Sequence[File], units: str | None, dt: float | None) -> list[Any]:
     return [prepare_file(Path(path), shown, units, dt) for path, shown in files]
 
@@ -133,13 +128,8 @@ def _in_parallel(
     # Ctrl-C reaches every process; only this one answers it, by cleaning up.
     ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
     with ProcessPoolExecutor(min(workers, len(tasks)), initializer=ignore_interrupts) as pool:
-        running: deque[Future[list[Any]]] = deque()
-        for task in tasks:
-            running.append(pool.submit(work, task))
-            if len(running) > 2 * workers:
-                yield from running.popleft().result()
-        while running:
-            yield from running.popleft().result()
+        for results in map_ahead(pool, work, tasks, 2 * workers):
+            yield from results
 
 
 def _add_facts(entries: list[Entry], known: Flatfile, summary: RecordsSummary) -> None:

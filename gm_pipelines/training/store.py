@@ -5,9 +5,8 @@ import multiprocessing
 import os
 import shutil
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from gm_pipelines.physics.threads import map_ahead
 from gm_pipelines.training.task import Example, Row
 
 MakeExamples = Callable[[Row, np.random.Generator], Iterable[Example]]
@@ -73,17 +73,6 @@ def build_store(folder: Path, rows: Iterable[Row], make: MakeExamples, workers: 
             with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(make,)) as pool:
                 _write(partial, map_ahead(pool, _examples, chunks, 2 * workers))
         partial.rename(folder)
-
-
-def map_ahead(pool: Executor, function: Callable, items: Iterable, ahead: int) -> Iterator[Any]:
-    """Like `pool.map`, but with no more than `ahead` results waiting."""
-    pending: deque[Future] = deque()
-    for item in items:
-        pending.append(pool.submit(function, item))
-        if len(pending) > ahead:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
 
 
 def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
