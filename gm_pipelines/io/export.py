@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from gm_pipelines.io.atomic import staged_file
+from gm_pipelines.io.obspy_bytes import encoded
 from gm_pipelines.io.recordings import is_vertical, recording_name, split_component
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
@@ -72,17 +73,13 @@ def _csv(record: Record, values: Array, units: str) -> bytes:
 
 
 def _miniseed(record: Record, values: Array, units: str) -> bytes:
-    import io
-
     import obspy
 
     second = _component(record).upper() in ("H2", "Y", "E", "EW", "E-W", "HNE", "HN2")
     channel = "HNZ" if record.vertical else "HN2" if second else "HN1"
     # XX is the network code that the FDSN keeps for data of no real network.
     header = {"network": "XX", "station": "GMP", "channel": channel, "delta": record.dt}
-    file = io.BytesIO()
-    obspy.Trace(np.ascontiguousarray(values), header).write(file, "MSEED", encoding="FLOAT64")
-    return file.getvalue()
+    return encoded(obspy.Trace(np.ascontiguousarray(values), header), "MSEED", encoding="FLOAT64")
 
 
 FORMATS = {

@@ -7,6 +7,7 @@ from obspy import Stream, Trace, UTCDateTime
 from obspy.core import inventory
 from obspy.core.util import AttribDict
 
+from gm_pipelines.io.obspy_bytes import encoded
 from gm_pipelines.physics.gather import Gather
 
 FORMATS = ("mseed", "sac")
@@ -47,11 +48,11 @@ def write_gather(gather: Gather, origin_time: UTCDateTime, path: Path, format: s
     """Write `path`.mseed, or a folder `path` with a SAC file for each receiver."""
     traces = to_traces(gather, origin_time)
     if format == "mseed":
-        Stream(traces).write(f"{path}.mseed", "MSEED", reclen=512)
+        Path(f"{path}.mseed").write_bytes(encoded(Stream(traces), "MSEED", reclen=512))
         return
     path.mkdir()
     for trace in traces:
-        trace.write(str(path / f"{trace.id}.sac"), "SAC")
+        (path / f"{trace.id}.sac").write_bytes(encoded(trace, "SAC"))
 
 
 def write_station_xml(gather: Gather, path: Path) -> None:
@@ -74,4 +75,4 @@ def write_station_xml(gather: Gather, path: Path) -> None:
         )
         networks.setdefault(network, []).append(inventory.Station(station, *position, 0, [channel]))
     listed = [inventory.Network(code, stations) for code, stations in networks.items()]
-    inventory.Inventory(listed, source="gm-pipelines").write(str(path), "STATIONXML")
+    path.write_bytes(encoded(inventory.Inventory(listed, source="gm-pipelines"), "STATIONXML"))

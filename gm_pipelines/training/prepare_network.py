@@ -21,10 +21,10 @@ from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.physics.trace_quality import trace_fault
 from gm_pipelines.physics.traces import causal_filter, cut, zero_phase_lowpass
+from gm_pipelines.training.prepare_splits import SPLITS
 
 DT = 0.01
 START, END = -2.0, 15.0  # s after the origin
-SPLITS = ("train", "validation", "test")
 _MARGIN = 10.0  # s more are read on each side where they exist, for the filters to settle
 _FARTHEST_KM = 500.0
 
@@ -178,7 +178,8 @@ def prepare_network(
     Stations in `leave_out` are dropped from the training split and marked in the others.
     `channel` is a pattern such as "HH?"; a trace that reaches `clip_counts` counts as clipped.
     """
-    from datasets import Dataset, disable_progress_bars
+    from datasets import Dataset
+    from pyarrow.parquet import write_table
 
     if not limits.positive("The low corner", band[0]) < limits.within(
         "The high corner", band[1], (0, 45), "Hz"
@@ -212,8 +213,7 @@ def prepare_network(
                 summary.traces[split] += len(gather)
         if not rows["train"]:
             raise ValueError(f"No earthquake is left to train on.\n{summary}")
-        disable_progress_bars()
         for split in filter(rows.get, SPLITS):
-            Dataset.from_list(rows[split]).to_parquet(folder / f"{split}.parquet")
+            write_table(Dataset.from_list(rows[split]).data.table, folder / f"{split}.parquet")
         (folder / "summary.txt").write_text(f"{summary}\n")
     return summary

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import obspy
@@ -9,9 +10,10 @@ from typer.testing import CliRunner
 
 from gm_pipelines.cli import app
 from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
+from gm_pipelines.io.network_export import write_gather
 from gm_pipelines.reports import wavefield_figures
 
-from ..networks import SOURCE, dataset, seeded, tiny_checkpoint, tiny_pipeline
+from ..networks import SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
 
 
 @pytest.fixture
@@ -39,6 +41,13 @@ def test_miniseed_holds_the_pipelines_traces_with_coordinates_beside_it(wavefiel
     for name in ("record_section.png", "peak_map.png"):
         with Image.open(out / name) as image:
             assert np.asarray(image).std() > 10
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_stops_the_writing_of_miniseed(tmp_path):
+    (tmp_path / "gather.mseed").symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space left"):
+        write_gather(gathers(dataset())[0], obspy.UTCDateTime(0), tmp_path / "gather", "mseed")
 
 
 def test_sac_realisations_and_an_animation_of_a_grid(wavefield, monkeypatch):
