@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from diffusers.configuration_utils import register_to_config
 from scipy import fft
-from scipy.ndimage import gaussian_filter1d
+from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from gm_pipelines.models.conditions import DT, Conditions
 from gm_pipelines.models.fitted import FittedModel
@@ -22,6 +23,7 @@ _ENVELOPE_FLOOR = 0.02
 # Faint noise gives silent bands and the padding a finite level.
 _DITHER = 0.05
 _LEVEL_OFFSET = 0.5
+_BROAD = (1.0, 2.0)  # bands and columns: anything finer is texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class WhitenedPacket(FourierPrior):
         levels: bool = False,
         column_multiple: int = 8,
         hidden: int = 256,
+        wavelet: str = "db6",
+        contrast: float = 0.0,
     ) -> None:
         super().__init__(hidden=hidden)
         self.bands = tuple(bands)
@@ -60,14 +64,16 @@ class WhitenedPacket(FourierPrior):
     def frame(self, conditions: Conditions) -> Frame:
         block = ROWS * self.config.column_multiple
         samples = -(-(_LEAD + conditions.samples + _TRAIL) // block) * block
-        times = (np.arange(samples) - _LEAD) * DT
+        colour = self.causal_filter(conditions, samples)
+        # The filter delays the energy, so its input must be that much ahead of the Husid curve.
+        response = fft.irfft(colour)[: samples // 2] ** 2
+        delay = np.average(np.arange(len(response)), weights=response)
+        times = (np.arange(samples) - _LEAD + delay) * DT
         husid = conditions.husid.coarsened() if conditions.detailed else conditions.husid
-        power = np.diff(husid.shares) / np.diff(husid.times)
-        centres = (husid.times[1:] + husid.times[:-1]) / 2
         inside = (times >= 0) & (times <= husid.length)
-        relative = np.hypot(
-            np.interp(times, centres, np.sqrt(power / power.max())) * inside, _ENVELOPE_FLOOR
-        )
+        # A monotone cubic keeps a burst's energy out of the quiet step before it.
+        power = PchipInterpolator(husid.times, husid.shares)(times, 1).clip(min=0) * inside
+        relative = np.sqrt(power / power.max() + _ENVELOPE_FLOOR**2)
 
         def per_column(values: Array, parts: int = 1) -> Array:
             return values.reshape(-1, parts, ROWS // parts).mean(axis=2).T
@@ -81,19 +87,20 @@ class WhitenedPacket(FourierPrior):
             guides={"guides": np.concatenate([*guides, per_column(inside)])},
             weight=weight[None],
             envelope=relative / np.linalg.norm(relative),
-            colour=self.causal_filter(conditions, samples),
+            colour=colour,
         )
 
     def encode(self, acceleration: Array, frame: Frame, rng: np.random.Generator) -> Array:
         padded = np.zeros(len(frame.envelope))
         padded[_LEAD : _LEAD + len(acceleration)] = acceleration
         white = fft.irfft(fft.rfft(padded) / frame.colour) / frame.envelope
-        coefficients = decompose(white + _DITHER * rng.normal(size=len(white)), self.bands)
+        white += _DITHER * rng.normal(size=len(white))
+        coefficients = decompose(white, self.bands, self.config.wavelet)
         if not self.config.levels:
             return coefficients[None]
         bands = np.split(coefficients**2, np.cumsum(self.bands)[:-1])
         # Each level averages several coefficients, so thin bands are smoothed over more columns.
-        power = [gaussian_filter1d(band.mean(axis=0), 1.2 / len(band) ** 0.5) for band in bands]
+        power = [gaussian_filter1d(band.mean(axis=0), 0.8 / len(band) ** 0.5) for band in bands]
         levels = 0.5 * np.log(power)
         coefficients /= np.repeat(np.exp(levels), self.bands, axis=0)
         return np.concatenate([coefficients, levels + _LEVEL_OFFSET])[None]
@@ -103,13 +110,33 @@ class WhitenedPacket(FourierPrior):
         if self.config.levels:
             levels = sample[0, ROWS:] - _LEVEL_OFFSET
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
-        return self._colour(reconstruct(coefficients, self.bands), frame)
+        return self._record(coefficients, frame)
+
+    def decode_sample(self, sample: Array, frame: Frame) -> Array:
+        """`decode`, with the bands' differences in timing enlarged by the share `contrast`.
+
+        The network and the matcher both draw each band toward the record's common envelope.
+        """
+        if not (self.config.levels and self.config.contrast):
+            return self.decode(sample, frame)
+        inside = frame.guides["guides"][-1]
+        weighted = np.stack(np.broadcast_arrays(sample[0, ROWS:] * inside, inside + 1e-3))
+        timing = np.divide(*gaussian_filter(weighted, (0, *_BROAD)))
+        # Each band keeps its energy, and so does each column.
+        by_column = (frame.envelope**2).reshape(-1, ROWS).sum(axis=1)
+        timing -= np.average(timing, axis=1, weights=by_column)[:, None]
+        by_row = (np.abs(frame.colour[1:]) ** 2).reshape(ROWS, -1).sum(axis=1)
+        timing -= np.average(timing, axis=0, weights=self._by_band(by_row))
+        guided = sample.copy()
+        guided[0, ROWS:] += self.config.contrast * timing.clip(-2, 2) * inside
+        return self.decode(guided, frame)
 
     def decode_prior(self, noise: Array, frame: Frame) -> Array:
         """Filtered, modulated noise: what the prior makes with no network."""
-        return self._colour(reconstruct(noise[0, :ROWS], self.bands), frame)
+        return self._record(noise[0, :ROWS], frame)
 
-    def _colour(self, white: Array, frame: Frame) -> Array:
+    def _record(self, coefficients: Array, frame: Frame) -> Array:
+        white = reconstruct(coefficients, self.bands, self.config.wavelet)
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
         return padded[_LEAD : _LEAD + frame.conditions.samples]
 
@@ -117,9 +144,11 @@ class WhitenedPacket(FourierPrior):
         """About equal weight for each octave, and as much for the levels as for the rest."""
         weights = 1 / (np.arange(ROWS) + 3)
         if self.config.levels:
-            starts = np.cumsum(self.bands) - self.bands
-            weights = np.r_[weights, np.add.reduceat(weights, starts)]
+            weights = np.r_[weights, self._by_band(weights)]
         return weights / weights.mean()
+
+    def _by_band(self, by_row: Array) -> Array:
+        return np.add.reduceat(by_row, np.cumsum(self.bands) - self.bands)
 
 
 class StandardizedPacket(FittedModel):
@@ -156,7 +185,7 @@ class StandardizedPacket(FittedModel):
         record = to_length(whole, frame.conditions.samples)
         return record * frame.conditions.pga / np.abs(record).max()
 
-    decode_prior = decode
+    decode_sample = decode_prior = decode
 
     def _coefficients(self, acceleration: Array) -> Array:
         scaled = acceleration / np.abs(acceleration).max()

@@ -1,8 +1,9 @@
-"""The db6 level-7 wavelet packet, an orthogonal map from a record to 128 rows of coefficients.
+"""The level-7 wavelet packet, an orthogonal map from a record to 128 rows of coefficients.
 
 Rows rise in frequency and each column is 128 samples long. `bands` gives the height of each band
 in rows. The paper's bands are all one row high. A taller band is a node that was left unsplit: it
-trades frequency for time, and its coefficients run down each column in time order.
+trades frequency for time, and its coefficients run down each column in time order. The
+paper's wavelet is db6; a longer one leaks less between bands.
 """
 
 from functools import cache
@@ -15,34 +16,37 @@ from gm_pipelines.physics.arrays import Array
 ROWS = 128
 UNIFORM = (1,) * ROWS
 
-_WAVELET = pywt.Wavelet("db6")
 _MODE = "periodization"
 
 
-def decompose(signal: Array, bands: tuple[int, ...] = UNIFORM) -> Array:
+def decompose(signal: Array, bands: tuple[int, ...] = UNIFORM, wavelet: str = "db6") -> Array:
     """Coefficients (..., 128, columns) of signals (..., 128 · columns)."""
     if signal.shape[-1] % ROWS:
         raise ValueError(f"The length must be a multiple of {ROWS}, not {signal.shape[-1]}.")
     batch, columns = signal.shape[:-1], signal.shape[-1] // ROWS
     coefficients = np.empty((*batch, ROWS, columns))
     nodes = signal[..., None, :]
-    for (height, rows, is_band), delays in zip(_tree(bands), _delays(bands), strict=True):
+    for (height, rows, is_band), delays in zip(_tree(bands), _delays(bands, wavelet), strict=True):
         for index, delay in zip(np.flatnonzero(is_band), delays, strict=True):
             band = np.roll(nodes[..., index, :], delay, -1).reshape(*batch, columns, height)
             coefficients[..., rows[index] : rows[index] + height, :] = band.swapaxes(-1, -2)
         if not is_band.all():
-            low, high = pywt.dwt(nodes[..., ~is_band, :], _WAVELET, _MODE)
+            low, high = pywt.dwt(nodes[..., ~is_band, :], wavelet, _MODE)
             children = np.stack(_swap_mirrored(low, high, rows[~is_band] // height), axis=-2)
             nodes = children.reshape(*batch, -1, children.shape[-1])
     return coefficients
 
 
-def reconstruct(coefficients: Array, bands: tuple[int, ...] = UNIFORM) -> Array:
+def reconstruct(
+    coefficients: Array, bands: tuple[int, ...] = UNIFORM, wavelet: str = "db6"
+) -> Array:
     """The inverse of `decompose`."""
-    return _synthesize(coefficients, bands, _delays(bands))
+    return _synthesize(coefficients, bands, wavelet, _delays(bands, wavelet))
 
 
-def _synthesize(coefficients: Array, bands: tuple[int, ...], delays: list[Array]) -> Array:
+def _synthesize(
+    coefficients: Array, bands: tuple[int, ...], wavelet: str, delays: list[Array]
+) -> Array:
     batch, columns = coefficients.shape[:-2], coefficients.shape[-1]
     nodes = np.empty(0)
     for (height, rows, is_band), shifts in zip(_tree(bands)[::-1], delays[::-1], strict=True):
@@ -50,7 +54,7 @@ def _synthesize(coefficients: Array, bands: tuple[int, ...], delays: list[Array]
         if not is_band.all():
             lower, upper = children[..., ::2, :], children[..., 1::2, :]
             halves = _swap_mirrored(lower, upper, rows[~is_band] // height)
-            nodes[..., ~is_band, :] = pywt.idwt(*halves, _WAVELET, _MODE)
+            nodes[..., ~is_band, :] = pywt.idwt(*halves, wavelet, _MODE)
         for index, delay in zip(np.flatnonzero(is_band), shifts, strict=True):
             band = coefficients[..., rows[index] : rows[index] + height, :].swapaxes(-1, -2)
             nodes[..., index, :] = np.roll(band.reshape(*batch, -1), -delay, -1)
@@ -80,13 +84,13 @@ def _tree(bands: tuple[int, ...]) -> list[tuple[int, Array, Array]]:
 
 
 @cache
-def _delays(bands: tuple[int, ...]) -> list[Array]:
-    """Whole coefficients by which db6 displaces each band in time, level by level."""
-    columns, levels = 32, _tree(bands)
+def _delays(bands: tuple[int, ...], wavelet: str) -> list[Array]:
+    """Whole coefficients by which the wavelet displaces each band in time, level by level."""
+    columns, levels = 64, _tree(bands)
     unshifted = [np.zeros(is_band.sum(), int) for _, _, is_band in levels]
     impulses = np.zeros((len(bands), ROWS, columns))
     starts = np.concatenate([rows[is_band] for _, rows, is_band in levels])
     impulses[np.arange(len(bands)), starts, columns // 2] = 1
-    centres = _synthesize(impulses, bands, unshifted) ** 2 @ np.arange(ROWS * columns)
+    centres = _synthesize(impulses, bands, wavelet, unshifted) ** 2 @ np.arange(ROWS * columns)
     late = (centres - ROWS * (columns // 2)) / ROWS * np.repeat(bands, bands)[starts]
     return np.split(np.floor(late).astype(int), np.cumsum([len(d) for d in unshifted])[:-1])

@@ -140,23 +140,25 @@ class GroundMotionPipeline(BasePipeline):
         count, plan_of = self._planner(request, sampler, max_samples)
         device = generator.device if generator else None
         seeds = torch.randint(2**62, (count,), generator=generator, device=device).tolist()
-        if sampler:
-            sampler = partial(
-                sampler, generator=generator, callback_on_step_end=callback_on_step_end
-            )
 
-        rows = np.array_split(np.arange(count), -(-count // BLOCK_RECORDS))
-        for first in range(0, len(rows), thread_count()):
-            blocks = [
-                Block(
-                    map_in_threads(plan_of, own.tolist()),
-                    [seeds[i] for i in own],
-                    bool(request.match),
-                )
-                for own in rows[first : first + thread_count()]
-            ]
-            self._complete(blocks, sampler)
-            yield from (self._output(block, request) for block in blocks)
+        def completed(rows: Array) -> GroundMotionOutput:
+            own = [seeds[row] for row in rows]
+            block = Block(list(map(plan_of, rows.tolist())), own, bool(request.match))
+            draw = sampler and partial(
+                sampler,
+                generator=torch.Generator().manual_seed(own[0]),  # for a stochastic scheduler
+                callback_on_step_end=callback_on_step_end,
+            )
+            for _ in range(MOST_DRAWS):
+                block.fit(self._draw(block, draw))
+                if not block.pending:
+                    break
+            return self._output(block, request)
+
+        blocks = np.array_split(np.arange(count), -(-count // BLOCK_RECORDS))
+        together = 1 if callback_on_step_end else thread_count()
+        for first in range(0, len(blocks), together):
+            yield from _side_by_side(completed, blocks[first : first + together])
 
     def _planner(
         self, request: MotionRequest, sampler: Sampler | None, max_samples: float
@@ -200,11 +202,6 @@ class GroundMotionPipeline(BasePipeline):
         check_arias(request.arias_intensity, duration, natural)
         return duration
 
-    def _complete(self, blocks: Sequence[Block], sampler: Sampler | None) -> None:
-        for _ in range(MOST_DRAWS):
-            drawn = [(block, self._draw(block, sampler)) for block in blocks if block.pending]
-            map_in_threads(lambda work: work[0].fit(work[1]), drawn)
-
     def _draw(self, block: Block, sampler: Sampler | None) -> list[Array]:
         """A sample (components, time) for each pending part, on its output's time axis."""
         frame_of = cache(self.representation.frame)
@@ -241,7 +238,7 @@ class GroundMotionPipeline(BasePipeline):
             raise ValueError(
                 "The network gave a non-finite sample: check the weights and their dtype."
             )
-        return list(map(self.representation.decode, samples, frames))
+        return list(map(self.representation.decode_sample, samples, frames))
 
     def _output(self, block: Block, request: MotionRequest) -> GroundMotionOutput:
         plans, rows = block.plans, range(len(block.plans))
@@ -257,6 +254,18 @@ class GroundMotionPipeline(BasePipeline):
             conditions=plans[0].stated,
             typical=self.statistics.typical(first.sa, first.pga, first.significant_duration),
         )
+
+
+def _side_by_side(
+    complete: Callable[[Array], GroundMotionOutput], blocks: Sequence[Array]
+) -> list[GroundMotionOutput]:
+    """A thread for each block: the network's layers are too small to gain from several."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, before // len(blocks)))
+    try:
+        return map_in_threads(complete, blocks)
+    finally:
+        torch.set_num_threads(before)
 
 
 def _check_size(samples: float, most: float) -> None:

@@ -9,7 +9,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.pipelines.ground_motion_plan import Plan
 from gm_pipelines.targets.assessment import Assessment
 
-MOST_DRAWS, _DRAWS_FOR_FLAWS = 5, 3
+MOST_DRAWS, _DRAWS_FOR_FLAWS = 8, 3
 # Each record of a suite is kept uncorrelated with the others of its block, so a block is one
 # thread's work. It is as large as a design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
@@ -27,10 +27,10 @@ class Part(NamedTuple):
 class Draw(NamedTuple):
     ground: Array
     assessment: Assessment
-    flawed: bool
+    flaw: float
 
-    def badness(self) -> tuple[int, bool, float]:
-        return len(self.assessment.misses), self.flawed, self.assessment.worst_error
+    def badness(self) -> tuple[int, float, float]:
+        return len(self.assessment.misses), self.flaw, self.assessment.worst_error
 
 
 class Block:
@@ -54,9 +54,8 @@ class Block:
             if self.adjust:
                 ground = target.match(ground, partners, () if target.recorded else suite)
             assessment = target.assess(ground, partners)
-            drawn = Draw(
-                ground, assessment, self.adjust and target.is_flawed(ground, self._twin(part))
-            )
+            flaw = target.flaw(ground, self._twin(part)) if self.adjust else 0.0
+            drawn = Draw(ground, assessment, flaw)
             self._kept[part] = min(self._kept.get(part, drawn), drawn, key=Draw.badness)
         self._draws += 1
         choosy = self._draws < _DRAWS_FOR_FLAWS
@@ -64,7 +63,7 @@ class Block:
             part
             for part in self.pending
             if self.adjust
-            and (self._kept[part].assessment.misses or (choosy and self._kept[part].flawed))
+            and (self._kept[part].assessment.misses or (choosy and self._kept[part].flaw))
         ]
 
     def record(self, row: int) -> Array:

@@ -110,6 +110,14 @@ def strays_outside(ground: Array, dt: float, spectrum: Spectrum, band: tuple[flo
     return bool((np.abs(ratio - 1) > _STRAY).any())
 
 
+def husid_misfit(acceleration: Array, dt: float, goal: EnergyGoal) -> float:
+    """The squared distance from the goal's curve, between its points too, over that from 1."""
+    if goal.husid is None:
+        return 0.0
+    wanted = np.interp(np.arange(len(acceleration)) * dt, *goal.husid)
+    return float(np.sum((husid_curve(acceleration) - wanted) ** 2) / np.sum((1 - wanted) ** 2))
+
+
 def _energy_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str]:
     measures = intensity_measures(acceleration, dt)
     seconds = max(_SHARE * goal.significant_duration, _SECONDS)

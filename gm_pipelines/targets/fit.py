@@ -10,10 +10,17 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.matching.energy_rows import PARTNER_CORRELATION
 from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
 from gm_pipelines.physics.matching.solver import Effort, match
-from gm_pipelines.targets.assessment import Assessment, assess, pair_misses, strays_outside
+from gm_pipelines.targets.assessment import (
+    Assessment,
+    assess,
+    husid_misfit,
+    pair_misses,
+    strays_outside,
+)
 from gm_pipelines.targets.spectrum import Spectrum
 
 SUITE_CORRELATION = 0.12
+_HUSID_MISFIT = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +51,19 @@ class Target:
         goals = [replace(goal, others=others, correlation_limits=limits) for goal in self.energies]
         return match(seed, self.dt, self.spectral_goal, goals, self.effort)
 
-    def is_flawed(self, ground: Array, twin: Array | None) -> bool:
-        """Whether another draw is worth trying, even if this one is within every tolerance.
+    def flaw(self, ground: Array, twin: Array | None) -> float:
+        """Above zero if another draw is worth trying, even if this one is within every tolerance.
 
         `twin` is the other horizontal, if it was matched on its own to the same spectrum.
         """
         if self.recorded:
-            return False
-        pair = None if twin is None else np.concatenate([twin, ground])
-        return strays_outside(ground, self.dt, self.spectrum, self.band) or bool(
-            pair is not None and pair_misses(pair, self.dt, self.band, self.spectrum.damping)
-        )
+            return max(husid_misfit(ground[0], self.dt, self.energies[0]) - _HUSID_MISFIT, 0.0)
+        if strays_outside(ground, self.dt, self.spectrum, self.band):
+            return 1.0
+        if twin is None:
+            return 0.0
+        pair = np.concatenate([twin, ground])
+        return float(bool(pair_misses(pair, self.dt, self.band, self.spectrum.damping)))
 
     def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
         goals = self.energies

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -77,7 +77,14 @@ class GroundMotionTask(Task):
     ) -> WhitenedPacket:
         model = self.recipe.model
         multiple = model["patch_columns"] * 2 ** (len(model["widths"]) - 1)
-        packet = WhitenedPacket(model["bands"], model["levels"], multiple, model["prior_width"])
+        packet = WhitenedPacket(
+            model["bands"],
+            model["levels"],
+            multiple,
+            model["prior_width"],
+            model["wavelet"],
+            model["contrast"],
+        )
         stated = [self._as_stated(c, statistics, rng) for c in conditions * _PRIOR_VIEWS]
         amplitudes = [measured_amplitude(record.acceleration) for record in records]
         packet.fit(stated, np.array(amplitudes * _PRIOR_VIEWS), model["prior_steps"])
@@ -94,6 +101,9 @@ class GroundMotionTask(Task):
             clean = pipeline.representation.encode(record.acceleration, frame, rng)
             example = {"clean": clean, "weight": frame.weight} | pipeline.denoiser.inputs(frame)
             yield {name: values.astype(np.float16) for name, values in example.items()}
+
+    def example_settings(self, pipeline: GroundMotionPipeline) -> Any:
+        return pipeline.denoiser.config.scalar_ranges
 
     def _varied(self, record: Record, rng: np.random.Generator) -> Record:
         """Stretched, and shifted: the packet of a shifted record has quite other coefficients."""

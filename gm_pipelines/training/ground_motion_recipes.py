@@ -5,7 +5,7 @@ from gm_pipelines.training.recipe import Recipe
 _SMALL = Recipe(
     task="ground-motion",
     scheduler="heun-fast",
-    steps=20_000,
+    steps=15_000,
     batch_size=32,
     learning_rate=2e-3,
     weight_decay=0.01,
@@ -30,6 +30,8 @@ _SMALL = Recipe(
         "bands": (1, 1, 1, 1, 2, 2, 4, 4, 4, 4, 8, 8, 8, 16, 32, 32),
         "patch_columns": 2,
         "levels": True,
+        "wavelet": "sym12",
+        "contrast": 0.25,
         "prior_width": 256,
         "prior_steps": 4000,
         "noise_levels": 8,

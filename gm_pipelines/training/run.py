@@ -78,7 +78,7 @@ def train(
     with folder.claimed(settings) if accelerator.is_main_process else nullcontext():
         with accelerator.main_process_first():
             pipeline = _pipeline(task, splits["train"], parent, folder)
-            where = Path(cache or folder.examples) / _examples_name(pipeline, recipe, settings)
+            where = Path(cache or folder.examples) / _examples_name(pipeline, task, settings)
             stores = _stores(task, pipeline, splits, where, workers)
 
         def describe(history: History) -> None:
@@ -127,9 +127,10 @@ def _stores(
     return stores
 
 
-def _examples_name(pipeline: Any, recipe: Recipe, settings: dict[str, Any]) -> str:
+def _examples_name(pipeline: Any, task: Task, settings: dict[str, Any]) -> str:
     fitted = [name for name in pipeline.component_names() if name not in ("denoiser", "scheduler")]
-    return _digest(pipeline, fitted, __version__, recipe.task, recipe.data, settings["dataset"])
+    made_by = __version__, task.recipe.task, task.recipe.data, task.example_settings(pipeline)
+    return _digest(pipeline, fitted, *made_by, settings["dataset"])
 
 
 def _digest(pipeline: Any, names: list[str], *extras: Any) -> str:

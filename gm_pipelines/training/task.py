@@ -43,9 +43,13 @@ class Task(ABC):
     def examples(self, pipeline: Any, row: Row, rng: np.random.Generator) -> Iterable[Example]:
         """The row's examples, if any. They are computed once, in worker processes, and stored.
 
-        Runs share stored examples, so these may depend on `recipe.data` and on the fitted
-        parts, but not on the denoiser, the scheduler or the rest of the recipe.
+        Runs share stored examples, so these may depend only on `recipe.data`, the fitted parts
+        and `example_settings`.
         """
+
+    def example_settings(self, pipeline: Any) -> Any:
+        """What the examples take from the denoiser's configuration, as JSON values."""
+        return None
 
     def augment(self, batch: Example, rng: np.random.Generator) -> Example:
         """Vary a batch, in place or not. Validation batches pass here too, with a fixed `rng`."""

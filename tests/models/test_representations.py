@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import butter, sosfiltfilt
 
 from gm_pipelines import Record
 from gm_pipelines.models.band_patches import BandPatches
@@ -29,6 +30,32 @@ def test_the_shipped_representation_inverts(ground_motion_pipe, seed, samples):
     sample = packet.encode(record.acceleration, frame, NoDither())
     assert sample.shape == frame.shape
     assert packet.decode(sample, frame) == pytest.approx(record.acceleration, abs=1e-10)
+
+
+def test_the_prior_keeps_the_timing_of_a_short_ringing_record(ground_motion_pipe):
+    """The filter of a narrow spectrum delays its input by a good part of a second."""
+    time, rng = np.arange(2000) * DT, np.random.default_rng(0)
+    record = Record(np.exp(-(((time - 6) / 1.5) ** 2)) * np.sin(2 * np.pi * 1.2 * time), DT)
+    packet = ground_motion_pipe.representation
+    frame = packet.frame(Conditions.of_record(record))
+    power = sum(packet.decode_prior(rng.normal(size=frame.shape), frame) ** 2 for _ in range(200))
+    assert np.average(time[: len(power)], weights=power) == pytest.approx(6, abs=0.15)
+
+
+def test_contrast_delays_a_late_band_further_and_leaves_a_common_envelope(ground_motion_pipe):
+    packet = ground_motion_pipe.representation
+    frame = packet.frame(Conditions.of_record(recording(0)))
+    sample = np.random.default_rng(0).normal(size=frame.shape)
+    sample[0, 128:] = 0
+    assert packet.decode_sample(sample, frame) == pytest.approx(packet.decode(sample, frame))
+
+    def low_band_centroid(acceleration):
+        power = sosfiltfilt(butter(4, 1.0, fs=1 / DT, output="sos"), acceleration) ** 2
+        return np.average(np.arange(len(power)) * DT, weights=power)
+
+    sample[0, 128:132] = np.linspace(-2, 2, frame.shape[-1])
+    plain, guided = packet.decode(sample, frame), packet.decode_sample(sample, frame)
+    assert low_band_centroid(guided) > low_band_centroid(plain) + 0.1
 
 
 def test_the_papers_representation_inverts():

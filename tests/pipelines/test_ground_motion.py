@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import torch
@@ -14,6 +15,7 @@ from gm_pipelines import (
     rotd50,
     rotd100,
 )
+from gm_pipelines.pipelines import ground_motion
 
 EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
 PERIODS = np.geomspace(0.05, 4, 200)
@@ -182,6 +184,17 @@ def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
         np.abs(response_spectrum(output.acceleration, 0.01, PERIODS) / EC8(PERIODS) - 1).max()
         > 0.05
     )
+
+
+def test_blocks_in_threads_give_the_records_of_one_thread(pipe, monkeypatch):
+    monkeypatch.setattr(ground_motion, "BLOCK_RECORDS", 2)
+    outputs, before = [], torch.get_num_threads()
+    for threads in (1, 3):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        output = pipe(EC8, significant_duration=6.0, num_records=6, match=False, generator=seeded())
+        outputs.append(output.acceleration)
+    assert outputs[1] == pytest.approx(outputs[0], abs=1e-3)
+    assert torch.get_num_threads() == before
 
 
 def test_a_long_job_streams_in_blocks(pipe):

@@ -56,6 +56,15 @@ def test_each_recipe_trains_saves_loads_and_samples(name, model, dataset, tmp_pa
         assert (loaded.denoiser.encoder.husid is None) == (name == "paper-case1")
 
 
+def test_runs_with_other_scalars_do_not_share_examples(dataset, tmp_path):
+    short = {"steps": 1, "batch_size": 1, "plot_every": 0, "data": {"views": 1}}
+    for scalar in ("log_pga", "log_duration"):
+        model = {"prior_steps": 1, "widths": (8, 8), "scalars": (scalar,)}
+        recipe = RECIPES["ground-motion-small"].changed(short | {"model": model})
+        train(recipe, dataset, tmp_path / scalar, cache=tmp_path / "cache", workers=1)
+    assert len(list((tmp_path / "cache").iterdir())) == 2
+
+
 def test_a_sign_flip_leaves_the_levels_alone():
     clean = np.random.default_rng(0).normal(size=(16, 1, 144, 8)).astype(np.float16)
     task = GroundMotionTask(RECIPES["ground-motion-small"])

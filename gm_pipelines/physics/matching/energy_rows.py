@@ -13,6 +13,8 @@ PARTNER_CORRELATION = 0.03
 _FIRM = 1e-3
 # A Husid bin may stray by this share of its energy, and its row gives way easily.
 _BIN_PLAY, _BIN_SOFTNESS = 0.2, 0.3
+# Of the whole energy: a bin that holds much of it would otherwise move the curve visibly.
+_MOST_BIN_PLAY = 0.01
 # A quadratic is near its tangent only for changes of this share.
 _LARGEST_CHANGE = 0.3
 # A correction that followed the steps at T5 and T95 would leave steps in the envelope. It follows
@@ -109,7 +111,8 @@ class EnergyRows:
         if self.goal.husid:
             held = np.diff(np.concatenate([[0], np.cumsum(acceleration**2)])[self.edges])
             wanted = self.shares * (self.energy or size**2)
-            plays.append(play := _BIN_PLAY * wanted + 1e-5 * size**2)
+            play = np.minimum(_BIN_PLAY * wanted, _MOST_BIN_PLAY * size**2) + 1e-5 * size**2
+            plays.append(play)
             limit = play + _LARGEST_CHANGE * held
             centres.append(np.clip(wanted - held, -limit, limit))
         centre, play = np.concatenate(centres), np.concatenate(plays)
