@@ -5,7 +5,7 @@ from collections.abc import Callable
 from gm_pipelines import limits
 
 # Matching can move a record this far from what the spectrum and duration give unasked.
-_FEASIBLE = (0.8, 1.25)
+_FEASIBLE = (0.7, 1.4)
 # At a fixed spectrum, Arias intensity grows about as this power of the duration.
 _GROWTH, _GROWTH_DOUBT = 0.55, 0.25
 _SHORTEST, _ROUNDS, _CLOSE = 3.0, 4, 0.03
