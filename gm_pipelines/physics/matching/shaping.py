@@ -20,7 +20,6 @@ _FAINT_RESONANCE = 0.35
 # A Husid curve's bins are smoothed over this many, or the gain would distort single cycles.
 _HUSID_SMOOTHING = 2.0
 _LARGEST_LOG_GAIN = 1.5
-_BAND_HERTZ = 0.25
 
 
 def shape(
@@ -29,7 +28,6 @@ def shape(
     spectral: SpectralGoal,
     energies: Sequence[EnergyGoal],
     smoothings: Sequence[float],
-    spare_long_periods: bool,
 ) -> tuple[Array, list[float]]:
     """The record after a round of gains for each smoothing, and each component's onset."""
     onsets: list[float] = []
@@ -37,9 +35,7 @@ def shape(
         ground = _shape_spectrum(ground, dt, spectral, smoothing)
         onsets = onsets or [_onset(a, dt, goal) for a, goal in zip(ground, energies, strict=True)]
         parts = zip(ground, energies, onsets, strict=True)
-        gains = np.array([_energy_gain(a, dt, goal, onset) for a, goal, onset in parts])
-        scaled = [_energetic_part(a, dt) for a in ground] if spare_long_periods else ground
-        ground = ground + (gains - 1) * scaled
+        ground = np.array([_shape_energy(a, dt, goal, onset) for a, goal, onset in parts])
     return taper_ends(ground, dt), onsets
 
 
@@ -78,8 +74,8 @@ def _shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: flo
     return fft.irfft(fft.rfft(ground, samples) * gain, samples)[:, : ground.shape[1]]
 
 
-def _energy_gain(acceleration: Array, dt: float, goal: EnergyGoal, onset: float) -> Array:
-    """The gain that takes each stretch of one component toward its share of the energy."""
+def _shape_energy(acceleration: Array, dt: float, goal: EnergyGoal, onset: float) -> Array:
+    """Scale each stretch of one component toward its share of the energy."""
     times = np.arange(len(acceleration)) * dt
     duration = goal.significant_duration
     marks = np.array([0, onset, onset + duration, times[-1]]), np.array([0, 0.05, 0.95, 1])
@@ -95,13 +91,4 @@ def _energy_gain(acceleration: Array, dt: float, goal: EnergyGoal, onset: float)
             + (during - before) * fade((times - onset) / (0.1 * duration) + 0.7)
             + (after - during) * fade((times - onset - duration) / (0.5 * duration) + 0.7)
         )
-    return np.exp(log_gain.clip(-_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN))
-
-
-def _energetic_part(acceleration: Array, dt: float) -> Array:
-    """Without the long periods that hold little energy, whose late arrival a gain would erase."""
-    samples = fft.next_fast_len(len(acceleration) + round(5 / dt), real=True)
-    spectrum, frequency = fft.rfft(acceleration, samples), fft.rfftfreq(samples, dt)
-    per_octave = gaussian_filter1d(np.abs(spectrum) ** 2 * frequency, _BAND_HERTZ / frequency[1])
-    gain = (np.maximum.accumulate(per_octave) / per_octave.max()) ** 0.7
-    return fft.irfft(spectrum * gain, samples)[: len(acceleration)]
+    return acceleration * np.exp(np.clip(log_gain, -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN))

@@ -46,7 +46,6 @@ class Effort:
     momentum: float = 0.85
     tolerable: float = 0.033
     most_steps: int = 100
-    spare_long_periods: bool = False  # from the gains in time
 
     def limited_to(self, steps: int | None) -> "Effort":
         return self if steps is None else replace(self, most_steps=steps)
@@ -62,13 +61,7 @@ class Effort:
 # For a smooth spectrum, a record's own jagged one, and a user's recording that must keep its look.
 DESIGN = Effort()
 RECORDED = Effort(
-    periods_per_decade=60,
-    coarse_steps=0,
-    steps=10,
-    momentum=0.5,
-    tolerable=0.2,
-    most_steps=40,
-    spare_long_periods=True,
+    periods_per_decade=60, coarse_steps=0, steps=10, momentum=0.5, tolerable=0.2, most_steps=40
 )
 GENTLE = Effort((0.3, 0.2), steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200)
 
@@ -77,9 +70,7 @@ def match(
     seed: Array, dt: float, spectral: SpectralGoal, energies: Sequence[EnergyGoal], effort: Effort
 ) -> Array:
     """Adjust `seed` (components, samples). The spectrum of two components is their RotD100."""
-    ground, onsets = shape(
-        seed, dt, spectral, energies, effort.smoothings, effort.spare_long_periods
-    )
+    ground, onsets = shape(seed, dt, spectral, energies, effort.smoothings)
     corrector = Corrector(ground, dt, spectral, energies, onsets)
     best, best_cost, best_worst = ground, np.inf, np.inf
     for step in range(effort.most_steps + 1):
