@@ -156,7 +156,8 @@ class GroundMotionPipeline(BasePipeline):
             return self._output(block, request)
 
         blocks = np.array_split(np.arange(count), -(-count // BLOCK_RECORDS))
-        together = 1 if callback_on_step_end else thread_count()
+        # Two blocks a thread, so that one which finishes early has another to take.
+        together = 1 if callback_on_step_end or thread_count() == 1 else 2 * thread_count()
         for first in range(0, len(blocks), together):
             yield from _side_by_side(completed, blocks[first : first + together])
 
