@@ -151,7 +151,7 @@ def _giveaways(case: str, found: Figures) -> Table:
             *(f"{METHOD_LABELS[method]}: {key.replace('auc', 'AUC')}" for method, key in cells),
         ),
         [
-            (_unbroken(name), *(_precise(by_name[method][name][key]) for method, key in cells))
+            (name, *(_precise(by_name[method][name][key]) for method, key in cells))
             for name in ranked
         ],
         f"{CASE_LABELS[case]}: what gives records away. The AUC of each feature alone, and its "
@@ -254,11 +254,7 @@ def _by_run(runs: Figures, columns: Columns, caption: str = "") -> Table:
 
 
 def _label(case: str, method: str) -> str:
-    return _unbroken(f"{CASE_LABELS[case]}: {METHOD_LABELS.get(method, method)}")
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{CASE_LABELS[case]}: {METHOD_LABELS.get(method, method)}"
 
 
 def _heading(column: str) -> str:
