@@ -37,7 +37,7 @@ def parse_time(text: str) -> UTCDateTime:
             # An unknown zone only warns, and a missing part is taken from the default.
             with warnings.catch_warnings(action="error"):
                 time, other = (parser.parse(text, default=datetime(n, n, n)) for n in (1, 2))
-        except (ValueError, OverflowError, Warning):
+        except (ValueError, ArithmeticError, Warning):
             raise ValueError(problem) from None
         if time != other:
             raise ValueError(problem) from None

@@ -67,6 +67,11 @@ def test_a_time_that_needs_a_guess_is_refused(text):
         parse_time(text)
 
 
+def test_minutes_too_long_for_a_decimal_are_refused():
+    with pytest.raises(ValueError, match="not a time"):
+        parse_time(f"2023-10-19T04:{'9' * 30}19T040002")
+
+
 def test_quakeml_gives_kilometres_and_picks(tmp_path):
     pick = quakeml.Pick(
         time=ORIGIN + 1.25, phase_hint="Pg", waveform_id=quakeml.WaveformStreamID("IV", "A")
