@@ -54,11 +54,14 @@ def wavefield(
         int | None, Option(metavar="N", help="Noise levels. By default, the checkpoint's.")
     ] = None,
     temperature: Annotated[
-        float | None, Option(metavar="T", help="Variety of spectral shape; 1 is all of it.")
+        float | None, Option(metavar="T", help="Variety of shape and phase; 1 is all of it.")
     ] = None,
     peak_spread: Annotated[
         float, Option(metavar="FACTOR", help="Scales the scatter of peaks; 0 gives medians.")
     ] = 1.0,
+    site_spread: Annotated[
+        float, Option(metavar="FACTOR", help="1 also draws the amplification of unknown sites.")
+    ] = 0.0,
     phase_retrieval: Annotated[
         str, Option(metavar="METHOD", help="prm, prm-thorough or griffin-lim.")
     ] = "prm",
@@ -105,6 +108,7 @@ def wavefield(
             phase_retrieval=phase_retrieval,
             temperature=temperature,
             peak_spread=peak_spread,
+            site_spread=site_spread,
             num_inference_steps=steps,
             generator=torch.Generator().manual_seed(seed),
             on_progress=lambda traces: progress.advance(task, traces),

@@ -48,11 +48,28 @@ def trace_errors(generated: Array, observed: Array) -> dict[str, Array]:
     }
 
 
+def _shapes(traces: Array) -> Array:
+    """log10 RMS STFT amplitude in cells of 1 s by 2.5 Hz, of traces divided by their peaks."""
+    power = 100 ** log_spectrogram(traces / peaks(traces)[..., None])
+    return np.log10(power.reshape(*power.shape[:-2], -1, 10, 5, 2).mean(axis=(-3, -1))) / 2
+
+
+def shape_scores(realisations: Array, observed: Array) -> Array:
+    """Each trace's fair CRPS (Ferro 2014) of its coarse spectrogram; less is better.
+
+    The errors reward a model that never varies. This is least for one that varies as it should.
+    """
+    shapes, count = _shapes(realisations), len(realisations)
+    misses = np.abs(shapes - _shapes(observed)).mean(axis=(0, -2, -1))
+    variety = np.abs(shapes[:, None] - shapes).sum(axis=(0, 1)).mean(axis=(-2, -1))
+    return misses - variety / max(2 * count * (count - 1), 1)
+
+
 def summarise(measure: str, errors: Array) -> float:
     """One figure from (realisations, traces) errors: over the traces, then averaged."""
     if measure == "peak":
         return float(np.sqrt((errors**2).mean(axis=-1)).mean())
-    if measure == "spread":
+    if measure in ("spread", "shape"):
         return float(errors.mean())
     return float(np.median(errors, axis=-1).mean())
 

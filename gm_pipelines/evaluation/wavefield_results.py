@@ -84,6 +84,8 @@ class Comparison:
         for method, realisations in self.generated.items():
             each = [measures.trace_errors(x, self.observed) for x in realisations[:SEEDS]]
             errors[method] = {name: np.array([e[name] for e in each]) for name in each[0]}
+            shapes = measures.shape_scores(realisations[:SEEDS], self.observed)
+            errors[method]["shape"] = shapes[None]
         return errors
 
     def scores(self, traces: Array) -> dict[str, dict[str, Any]]:

@@ -9,7 +9,8 @@ from gm_pipelines.models.fitted import FittedModel
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.source import DEPTH, HYPOCENTRE, MAGNITUDE, SITE, path_lengths
 
-# Starting values of the covariance: variances of a unit-variance target, then lengths.
+# Starting values of the covariance, in the order that checkpoints store: variances of a
+# unit-variance target, and lengths. A layer is wide but thin; twins almost repeat each other.
 HYPERPARAMETERS = {
     "magnitude": 0.1,
     "source": 0.1,
@@ -33,8 +34,15 @@ HYPERPARAMETERS = {
     "depth_weight": 1.0,
     "magnitude_units": 1.0,
     "log_distance": 0.7,
+    "layer": 0.05,
+    "region_twin": 0.01,
+    "site_twin": 0.02,
+    "layer_km": 1.0,
+    "layer_wide_km": 6.0,
+    "twin_km": 0.3,
+    "twin_km_per_magnitude": 0.3,
+    "site_km": 0.2,
 }
-SITE_KM = 0.2  # how far a station's own site effect reaches; stations are too few to fit it
 
 
 def _matern(distance: Tensor) -> Tensor:
@@ -68,6 +76,9 @@ class PathRegression(FittedModel):
         self.declare(log_hyperparameters=(len(HYPERPARAMETERS),), centre=(4,))
         self.declare(weights=(num_paths, outputs), mean=(outputs,), scale=(outputs,))
         self.store(log_hyperparameters=np.log([*HYPERPARAMETERS.values()]))
+        # Factors on each fitted path's event and noise variances, which discount outliers.
+        self.declare(inflation=(2, num_paths))
+        self.store(inflation=np.ones((2, num_paths)))
 
     def hyperparameters(self, logs: Tensor | None = None) -> dict[str, Tensor]:
         logs = torch.tensor(self.array("log_hyperparameters")) if logs is None else logs
@@ -89,10 +100,17 @@ class PathRegression(FittedModel):
         path = torch.exp(-apart / h["path_km"])
         anywhere = 1 + h["magnitude"] * sizes + h["event"] * same
         anywhere = anywhere + h["source"] * torch.exp(-apart / h["source_km"])
+        layer = torch.stack([h["layer_wide_km"], h["layer_wide_km"], h["layer_km"]])
+        layered = _distances(sources[:, HYPOCENTRE] / layer, others[:, HYPOCENTRE] / layer)
+        anywhere = anywhere + h["layer"] * _matern(layered)
+        unlike = torch.hypot(apart, (size - other_size) * h["twin_km_per_magnitude"])
+        twin = torch.exp(-unlike / h["twin_km"])
         regional = h["region"] + h["region_source"] * path + h["region_magnitude"] * sizes
-        regional = regional + h["region_event"] * same
+        regional = regional + h["region_event"] * same + h["region_twin"] * twin
         local = h["site"] + h["site_source"] * path + h["site_magnitude"] * sizes
-        local = local + h["site_near_source"] * _matern(apart / h["near_km"])
+        local = (
+            local + h["site_near_source"] * _matern(apart / h["near_km"]) + h["site_twin"] * twin
+        )
         by_distance = h["distance"] + h["distance_magnitude"] * sizes
 
         spacing = _distances(sites, other_sites)
@@ -101,7 +119,7 @@ class PathRegression(FittedModel):
         return (
             anywhere[i][:, j]
             + regional[i][:, j] * _matern(spacing / h["region_km"])[k][:, m]
-            + local[i][:, j] * _matern(spacing / SITE_KM)[k][:, m]
+            + local[i][:, j] * _matern(spacing / h["site_km"])[k][:, m]
             + by_distance[i][:, j] * torch.exp(-0.5 * ratio.square())
             + (h["trend"] * trend) @ other_trend.T
         )
@@ -115,8 +133,9 @@ class PathRegression(FittedModel):
     def site_variance(self, station_km: Array) -> Array:
         """The first output's extra variance at these distances from the nearest station."""
         h, spacing = self.hyperparameters(), torch.from_numpy(station_km)
-        local = h["site"] + h["site_source"] + h["site_near_source"] + h["site_magnitude"]
-        regional = h["region"] + h["region_source"] + h["region_magnitude"]
-        unknown = local * (1 - _matern(spacing / SITE_KM) ** 2)
+        shared = ("", "_source", "_magnitude", "_twin")
+        local = h["site_near_source"] + sum(h[f"site{term}"] for term in shared)
+        regional = sum(h[f"region{term}"] for term in shared)
+        unknown = local * (1 - _matern(spacing / h["site_km"]) ** 2)
         unknown = unknown + regional * (1 - _matern(spacing / h["region_km"]) ** 2)
         return unknown.numpy() * self.array("scale")[0] ** 2

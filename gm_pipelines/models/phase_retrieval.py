@@ -11,7 +11,7 @@ PENALTY = 0.01  # λ and β of equation 5, for waveforms that peak near 1
 _LEARNING_RATE = 0.05
 _MOMENTUM = 0.9
 _RELAXATION = 0.99
-_START_NOISE = 0.1  # beside stacks of up to unit variance
+START_NOISE = 0.1  # beside stacks of up to unit variance
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Effort:
 THOROUGH = Effort(trial_rounds=20, reflections=400, projections=20, steps=60)
 # The longer retrieval runs, the further it strays from the stacks, and neighbours from each other.
 GENTLE = Effort(trial_rounds=2, reflections=0, projections=0, steps=10)
+POLISH = Effort(trial_rounds=0, reflections=0, projections=0, steps=4)  # for a start that fits
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ def _frame_major(spectra: Tensor) -> Tensor:
     return spectra.mT.contiguous().mT
 
 
-def starts_from(stacks: Tensor, noise: Tensor) -> Tensor:
+def starts_from(stacks: Tensor, noise: Tensor, loudness: float = START_NOISE) -> Tensor:
     """Start waveforms: stacks of training phases, and white noise to lead where they are weak."""
-    return stacks + _START_NOISE * noise
+    return stacks + loudness * noise
 
 
 def spectral_convergence(waveforms: Tensor, amplitudes: Tensor) -> Tensor:

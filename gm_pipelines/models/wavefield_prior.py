@@ -113,9 +113,8 @@ class PathPrior(WavefieldPrior):
         spectrograms = expected.spectrograms + surprise * self.array("per_log_peak")
         return Expectation(expected.anchors, known, spectrograms.astype(np.float32))
 
-    def peak_deviations(self, paths: Array) -> tuple[float, Array]:
-        """Standard deviations of log10 peak: between earthquakes, and at each site within one."""
+    def site_deviations(self, paths: Array) -> Array:
+        """The uncertainty of log10 site amplification, which is none at a trained station."""
         stations = to_kilometres(list(self.covered.stations.values()), self.covered.centre)
         nearest = np.linalg.norm(paths[:, None, SITE] - stations, axis=-1).min(axis=1)
-        between, within = self.array("peak_spread")
-        return float(between), np.sqrt(within**2 + self.regressions[1].site_variance(nearest))
+        return np.sqrt(self.regressions[1].site_variance(nearest))

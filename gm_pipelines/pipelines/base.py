@@ -71,7 +71,9 @@ class BasePipeline(DiffusionPipeline):
             raise ValueError(f"from_pretrained of a {name} takes no {', '.join(unknown)}.")
         for part in parts:
             if part not in components:
-                components[part] = checkpoint.read_component(folder / part, index.get(part))
+                components[part] = checkpoint.read_component(
+                    folder / part, index.get(part), index["_format_version"]
+                )
         pipeline = kind(**components)
         if (folder / checkpoint.CARD).is_file():
             pipeline.model_card = (folder / checkpoint.CARD).read_text(encoding="utf-8")

@@ -13,8 +13,9 @@ from safetensors.torch import load_file, save
 
 from gm_pipelines.io.atomic import staged_file
 from gm_pipelines.pipelines.components import component_class
+from gm_pipelines.pipelines.migrations import upgraded
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "model_index.json"
 RUN = "training.json"
 CARD = "README.md"
@@ -44,8 +45,8 @@ def write_index(folder: Path, pipeline_class: str, components: Mapping[str, Any]
     write_json(folder / INDEX, header | classes)
 
 
-def read_component(folder: Path, entry: Any) -> Any:
-    """The model or scheduler in `folder`. `entry` is its line of the index."""
+def read_component(folder: Path, entry: Any, version: int) -> Any:
+    """The model or scheduler in `folder`. `entry` is its line of an index of that `version`."""
     if not isinstance(entry, list) or len(entry) != 2:
         raise ValueError(f"{folder.parent / INDEX} is incomplete: it lists no {folder.name}.")
     if entry[1] is None:
@@ -61,7 +62,7 @@ def read_component(folder: Path, entry: Any) -> Any:
         raise ValueError(f"{file} does not describe a {kind.__name__}: {error}") from error
     if isinstance(component, ModelMixin):
         try:
-            component.load_state_dict(read_tensors(folder / WEIGHTS))
+            component.load_state_dict(upgraded(read_tensors(folder / WEIGHTS), version))
         except RuntimeError as error:
             cause = str(error).split("\n\t")[1][:200]
             raise ValueError(f"{folder / WEIGHTS} does not fit {file.name}: {cause}") from None

@@ -14,7 +14,8 @@ from gm_pipelines import limits
 from gm_pipelines.models import phase_retrieval as retrieval
 from gm_pipelines.models.phase_stacks import stack_amplitudes
 from gm_pipelines.models.stft import DT, samples_of
-from gm_pipelines.models.wavefield_prior import LEAD, Expectation, log_peaks
+from gm_pipelines.models.texture import log_texture
+from gm_pipelines.models.wavefield_prior import LEAD, Expectation
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.geography import checked_positions
 from gm_pipelines.physics.processing import fade
@@ -23,6 +24,7 @@ from gm_pipelines.physics.traces import cut
 from gm_pipelines.pipelines.base import BasePipeline, StepCallback
 from gm_pipelines.pipelines.wavefield_draws import Draws, coloured
 from gm_pipelines.pipelines.wavefield_output import WavefieldOutput, receiver_names
+from gm_pipelines.pipelines.wavefield_peaks import scaled_to_peaks, scatter
 
 START, SAMPLES = -1.5, 1350  # the delivered time axis, to 12 s after the origin
 SPECTROGRAMS = ("network", "path", "mean")
@@ -30,8 +32,8 @@ RETRIEVALS = ("prm", "prm-thorough", "griffin-lim")
 
 _BLOCK = 64  # traces made at once
 _RISE = 0.04  # s over which the signal takes over from the noise
-_EARLY = 0.02  # s before P at which it begins to, as a pick lags the first motion
-_BROAD = (1.0, 3.0)  # bins and frames: anything finer is texture, which temperature leaves alone
+_BROAD = (0.5, 1.5)  # bins and frames over which the network's residual is smoothed
+_HOT_START = 1.5  # noise in the start waveforms at a temperature of 1
 _RAGGED = 30  # samples at the end, where too few windows overlap for the inverse STFT
 _QUIET_FRAMES = 3  # these end before P
 
@@ -43,6 +45,7 @@ class _Settings:
     steps: int
     temperature: float
     peak_spread: float
+    site_spread: float
     generator: torch.Generator | None
     callback: StepCallback | None
 
@@ -67,6 +70,7 @@ class WavefieldPipeline(BasePipeline):
         phase_retrieval: str = "prm",
         temperature: float | None = None,
         peak_spread: float = 1.0,
+        site_spread: float = 0.0,
         num_inference_steps: int | None = None,
         generator: torch.Generator | None = None,
         callback_on_step_end: StepCallback | None = None,
@@ -74,10 +78,11 @@ class WavefieldPipeline(BasePipeline):
     ) -> WavefieldOutput:
         """The vertical motion at (latitude, longitude) `receivers`, as one coherent gather.
 
-        `num_realisations` adds a first axis. `temperature` scales the network's broad departures
-        from the path's expected spectrogram; 1 leaves them whole. `spectrogram` may be "path" or
+        `num_realisations` adds a first axis. `temperature` scales how far each departs from the
+        path's expected spectrogram and phase; 1 is all the way. `spectrogram` may be "path" or
         "mean" to do without the network, using that expectation or the mean of all paths.
         `peak_spread` scales the scatter of the peaks; 0 gives each receiver its median.
+        `site_spread=1` also draws the unknown amplification of sites away from the stations.
         `on_progress` is told how many traces each block has added.
         """
         if not isinstance(source, Source):
@@ -97,6 +102,7 @@ class WavefieldPipeline(BasePipeline):
             config.inference_steps if num_inference_steps is None else num_inference_steps,
             limits.within("The temperature", heat, (0, 2)),
             limits.within("The peak spread", peak_spread, (0, 3)),
+            limits.within("The site spread", site_spread, (0, 3)),
             generator,
             callback_on_step_end,
         )
@@ -140,20 +146,23 @@ class WavefieldPipeline(BasePipeline):
 
         expected = Expectation(*(x[repeat] for x in vars(prior.expect(paths)).values()))
         if prior.follows_p:
-            between, within = prior.peak_deviations(paths)
-            scatter = settings.peak_spread * (between * event + within[repeat] * site)
-            expected = prior.with_peaks(expected, expected.log_peaks + scatter)
+            spreads = settings.peak_spread, settings.site_spread
+            whole, strong_part = scatter(prior, paths[repeat], event, site, *spreads)
+            expected = prior.with_peaks(expected, expected.log_peaks + whole)
         means = expected.spectrograms
         if settings.spectrogram == "mean":
             means = np.broadcast_to(prior.array("mean"), means.shape)
         stacked = self.stacks(paths)[repeat]
-        amplitudes = 10 ** (
-            means + self._residuals(latent, paths[repeat], means, stacked, settings)
-        )
+        heat = settings.temperature if prior.follows_p else 0.0
+        loudness = max(_HOT_START * heat, retrieval.START_NOISE)
+        starts = retrieval.starts_from(_tensor(stacked[:, None]), _tensor(start_noise), loudness)
+        broad, fine = self._residuals(latent, paths[repeat], means, stacked, settings)
+        if prior.follows_p:
+            fine = log_texture(starts[:, 0].numpy())
+        amplitudes = 10 ** (means + settings.temperature * broad + fine)
 
         noise = coloured(ambient, means[..., :_QUIET_FRAMES].mean(axis=-1))
         onset = self._onset(_tensor(noise[:, SAMPLES:]).unflatten(0, shape))
-        starts = retrieval.starts_from(_tensor(stacked[:, None]), _tensor(start_noise))
         windowed, chosen = self._retrieve(
             _tensor(amplitudes).unflatten(0, shape),
             starts.unflatten(0, shape).movedim(2, 0),
@@ -164,17 +173,17 @@ class WavefieldPipeline(BasePipeline):
 
         traces = np.hstack([noise[:, :SAMPLES], windowed.flatten(0, 1)[:, :-_RAGGED].numpy()])
         if prior.follows_p:
-            traces /= 10 ** log_peaks(traces)[:, None]
+            traces = scaled_to_peaks(traces, SAMPLES, means, strong_part)
         offsets = SAMPLES + (START + LEAD - expected.anchors) / DT
         traces = cut(traces, offsets.clip(min=0), SAMPLES) * 10 ** expected.log_peaks[:, None]
         return traces.reshape(*shape, SAMPLES), expected.anchors[: len(paths)], chosen
 
     def _residuals(
         self, latent: Array, paths: Array, means: Array, stacked: Array, settings: _Settings
-    ) -> Array:
-        """The network's departure from the expected log spectrograms."""
+    ) -> tuple[Array, Array]:
+        """The broad and the fine part of the network's departure from the expected spectrograms."""
         if settings.spectrogram != "network":
-            return np.zeros_like(means)
+            return np.zeros_like(means), np.zeros_like(means)
         conditions = {"path": paths, "expected": means, "stacked": stack_amplitudes(stacked)}
         sample = self.sample(
             _tensor(latent), conditions, settings.steps, settings.generator, settings.callback
@@ -182,15 +191,15 @@ class WavefieldPipeline(BasePipeline):
         # No recording lies six deviations out, but a barely trained network's samples overflow.
         residuals = self.prior.array("scale") * sample[:, 0].clamp(-6, 6).cpu().numpy()
         broad = ndimage.gaussian_filter(residuals, (0, *_BROAD))
-        return residuals - (1 - settings.temperature) * broad
+        return broad, residuals - broad
 
     def _onset(self, noise: Tensor) -> retrieval.Onset:
         times = np.arange(noise.shape[-1]) * DT - LEAD
-        gate = fade((times + _EARLY) / _RISE) if self.prior.follows_p else np.ones_like(times)
+        gate = fade(times / _RISE) if self.prior.follows_p else np.ones_like(times)
         return retrieval.Onset(_tensor(gate), noise)
 
-    @staticmethod
     def _retrieve(
+        self,
         amplitudes: Tensor,
         starts: Tensor,
         onset: retrieval.Onset,
@@ -201,7 +210,8 @@ class WavefieldPipeline(BasePipeline):
             return retrieval.griffin_lim(amplitudes, starts[0], onset=onset), None
         if chosen is not None:
             starts = starts[chosen, torch.arange(len(chosen))][None]
-        effort = retrieval.GENTLE if method == "prm" else retrieval.THOROUGH
+        quick = retrieval.POLISH if self.prior.follows_p else retrieval.GENTLE
+        effort = quick if method == "prm" else retrieval.THOROUGH
         waveforms, best = retrieval.retrieve_phase(amplitudes, starts, effort, onset)
         return waveforms, best if chosen is None else chosen
 

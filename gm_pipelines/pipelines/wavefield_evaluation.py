@@ -59,7 +59,7 @@ def compare_phase_retrieval(
     retrieved = {
         "Griffin-Lim": phase_retrieval.griffin_lim(amplitudes, noise[0]),
         "PRM": prm(phase_retrieval.THOROUGH),
-        "PRM, stopped early as in a gather": prm(phase_retrieval.GENTLE),
+        "PRM, stopped early": prm(phase_retrieval.GENTLE),
     }
     figures, example = {}, {"Recorded": true[0].numpy()}
     for method, waveforms in retrieved.items():

@@ -15,6 +15,7 @@ MEASURES = {
     "envelope": "Envelope correlation",
     "spectrogram": "Spectrogram error (log10)",
     "waveform": "Waveform correlation",
+    "shape": "Shape CRPS (log10)",
 }
 
 
@@ -36,7 +37,10 @@ def _scores(group: Mapping[str, Any]) -> Iterator[Block]:
         for method, scores in group["methods"].items()
     }
     yield _table(
-        "Method", rows, "At 1-12 Hz, with 90% intervals from a bootstrap over earthquakes."
+        "Method",
+        rows,
+        "At 1-12 Hz, with 90% intervals from a bootstrap over earthquakes. The errors favour a "
+        "method that never varies; the CRPS is least for one that varies as earthquakes do.",
     )
     yield (
         "A realisation carries the scatter that real earthquakes have. The median over all "
@@ -91,8 +95,7 @@ def wavefield_report(evaluation: WavefieldEvaluation, subtitle: str) -> str:
         sections[name.capitalize()] = [*_scores(group), picture]
     if figures["realism"]:
         sections["Realism"] = [
-            "A smooth expected spectrogram wins on errors, as any mean does, but does not look "
-            "recorded. This is how well a classifier tells traces from recordings by texture: "
+            "How well a classifier tells traces from recordings by their texture: "
             "0.5 is not at all, and 1 is always.",
             Table(["Method", "Real-or-generated AUC"], list(figures["realism"].items())),
         ]

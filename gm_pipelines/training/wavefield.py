@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from gm_pipelines import limits
 from gm_pipelines.models.phase_stacks import stack_amplitudes
+from gm_pipelines.models.texture import log_texture
 from gm_pipelines.models.wavefield_denoiser import PatchSpectrogramDenoiser, SpectrogramDenoiser
 from gm_pipelines.models.wavefield_prior import log_peaks, log_spectrograms, windows
 from gm_pipelines.physics.arrays import Array
@@ -113,6 +114,8 @@ def _examples(
     if prior.follows_p:
         expected = prior.with_peaks(expected, log_peaks(cuts))
     residuals = log_spectrograms(cuts, expected.log_peaks) - expected.spectrograms
+    if prior.follows_p:
+        residuals -= log_texture(cuts, expected.spectrograms)
     images = {
         "clean": residuals[:, None] / prior.array("scale"),
         "expected": expected.spectrograms,

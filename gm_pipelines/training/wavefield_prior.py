@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 from sklearn.utils.extmath import randomized_svd
 
 from gm_pipelines.models.path_regression import PathRegression
+from gm_pipelines.models.texture import log_texture
 from gm_pipelines.models.wavefield_prior import (
     LEAD,
     PathPrior,
@@ -25,6 +26,7 @@ from gm_pipelines.training.wavefield_regression import event_numbers, fit_regres
 
 MOST_PATHS = 6000  # an exact Gaussian process costs their square in memory, their cube in time
 _FEWEST_PATHS = 12
+_ROBUST = 7  # outputs; over more, a stray value averages out and a robust fit only costs time
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,9 @@ def fit_path_prior(
     delays = times - prior.travel_time_trend(paths)
     scores = np.split(centred @ basis.T, np.cumsum(ranks)[:-1], axis=1)
     _, peak_errors, *score_errors = (
-        fit_regression(regression, paths, values, steps).residuals(events)
+        fit_regression(regression, paths, values, steps, values.shape[1] <= _ROBUST).residuals(
+            events
+        )
         for regression, values in zip(
             prior.regressions, [delays[:, None], peaks[:, None], *scores], strict=True
         )
@@ -129,6 +133,7 @@ def fit_path_prior(
     per_log_peak = np.linalg.lstsq(peak_errors, errors, rcond=None)[0].reshape(mean.shape)
     per_log_peak = ndimage.gaussian_filter(per_log_peak, (0.7, 1.0))
     errors = errors.reshape(spectrograms.shape) - peak_errors[:, :, None] * per_log_peak
+    errors -= log_texture(cuts, spectrograms - errors)
     scale = ndimage.gaussian_filter(np.sqrt((errors**2).mean(axis=0)), (0.7, 1.0))
     prior.store(per_log_peak=per_log_peak, scale=scale.clip(min=0.01))
     prior.store(peak_spread=_peak_spread(peak_errors[:, 0], events, peak_coverage))

@@ -9,6 +9,8 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.source import MAGNITUDE
 
 _TUNING_PATHS = 700  # the likelihood costs their cube
+_DEGREES = 4  # of freedom of the Student-t errors of a robust fit
+_NORMAL_SHARE = 1.3  # the tuned variances include outliers, so typical errors are this much less
 
 
 def event_numbers(paths: Array) -> Array:
@@ -21,6 +23,11 @@ def _data_covariance(
     covariance = regression.covariance(paths, paths, recorded=True, logs=logs)
     covariance.diagonal().add_(regression.hyperparameters(logs)["noise"] + 1e-4)
     return covariance
+
+
+def _error_variances(regression: PathRegression) -> Array:
+    h = regression.hyperparameters()
+    return np.array([[h["event"].item()], [h["noise"].item()]])
 
 
 def _inverse(covariance: Tensor) -> Tensor:
@@ -53,7 +60,10 @@ class HeldOut:
 
     def __init__(self, regression: PathRegression, paths: Array) -> None:
         self.regression, self.paths = regression, paths
-        self.inverse = _inverse(_data_covariance(regression, paths)).numpy()
+        covariance, events = _data_covariance(regression, paths), event_numbers(paths)
+        event, noise = _error_variances(regression) * (regression.array("inflation") - 1)
+        covariance += torch.from_numpy((events[:, None] == events) * event + np.diag(noise))
+        self.inverse = _inverse(covariance).numpy()
 
     def weights_without(self, rows: Array) -> Array:
         """The regression's weights, had the paths at these indices never been recorded."""
@@ -70,13 +80,34 @@ class HeldOut:
         return residuals * self.regression.array("scale")
 
 
-def fit_regression(regression: PathRegression, paths: Array, values: Array, steps: int) -> HeldOut:
-    """Fit to (paths, outputs) values, after `steps` of tuning the covariance."""
+def _inflation(held_out: HeldOut) -> Array:
+    """One round of expectation maximisation for Student-t event terms and noise."""
+    regression, events = held_out.regression, event_numbers(held_out.paths)
+    weights, members = regression.array("weights"), events[:, None] == np.unique(events)
+    pulls = np.stack([(members.T @ weights)[events], weights])
+    by_event = ((held_out.inverse @ members) * members).sum(axis=0)
+    precisions = np.stack([by_event[events], held_out.inverse.diagonal()])
+    usual = _error_variances(regression)
+    variances = usual * regression.array("inflation")
+    squares = variances + variances**2 * ((pulls**2).mean(axis=-1) - precisions)
+    return (_DEGREES / _NORMAL_SHARE + squares / usual) / (_DEGREES + 1)
+
+
+def fit_regression(
+    regression: PathRegression, paths: Array, values: Array, steps: int, robust: bool = False
+) -> HeldOut:
+    """Fit to (paths, outputs) values, after `steps` of tuning the covariance.
+
+    A `robust` fit discounts earthquakes and traces that stray far, as a wrong magnitude makes them.
+    """
     mean, scale = values.mean(axis=0), values.std(axis=0).clip(min=1e-6)
     regression.store(centre=trends(paths).mean(axis=0), mean=mean, scale=scale)
     targets = ((values - mean) / scale).astype(np.float64)
     if steps:
         _tune(regression, paths, targets, steps)
-    held_out = HeldOut(regression, paths)
-    regression.store(weights=held_out.inverse @ targets)
+    for rounds_left in reversed(range(3 if robust else 1)):
+        held_out = HeldOut(regression, paths)
+        regression.store(weights=held_out.inverse @ targets)
+        if rounds_left:
+            regression.store(inflation=_inflation(held_out))
     return held_out

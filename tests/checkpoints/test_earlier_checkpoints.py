@@ -12,7 +12,11 @@ from gm_pipelines.pipelines.base import BasePipeline
 from gm_pipelines.pipelines.checkpoint import FORMAT_VERSION
 
 FORMATS = [Path(__file__).parent / f"format-{n + 1}" for n in range(FORMAT_VERSION)]
-pytestmark = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+
+
+@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
 
 
 @pytest.mark.parametrize("name", ["ground_motion", "wavefield"])
@@ -37,3 +41,15 @@ def test_the_wavefield_checkpoint_generates(folder):
     source, generator = Source(46.0, 8.0, 3.5, 2.0), torch.Generator().manual_seed(0)
     output = pipe(source, [(46.01, 8.01)], generator=generator)
     assert 1e-6 < np.abs(output.waveforms).max() < 3e-5
+
+
+def test_a_format_1_prior_predicts_what_its_release_did_and_saves_anew(tmp_path):
+    WavefieldPipeline.from_pretrained(FORMATS[0] / "wavefield").save_pretrained(tmp_path / "new")
+    prior = WavefieldPipeline.from_pretrained(tmp_path / "new").prior
+    receivers = np.array([(46.01, 8.01), (45.98, 8.03)])
+    paths = Source(46.0, 8.0, 3.5, 2.0).paths(receivers, prior.covered.centre)
+    expected = prior.expect(paths)
+    assert expected.anchors == pytest.approx([0.637134, 0.817696], abs=1e-5)
+    assert expected.log_peaks == pytest.approx([-5.319373, -5.412375], abs=1e-5)
+    assert expected.spectrograms[:, 4, 30] == pytest.approx([0.073677, 0.155757], abs=1e-5)
+    assert prior.site_deviations(paths) == pytest.approx([0.181241, 0.207065], abs=1e-5)

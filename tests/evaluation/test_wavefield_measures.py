@@ -52,3 +52,16 @@ def test_the_nearest_recording_is_replayed_and_rescaled(train):
     larger = replace(known, source=replace(known.source, magnitude=known.source.magnitude + 0.1))
     gain = np.ptp(baseline(larger), axis=1) / np.ptp(known.waveforms, axis=1)
     assert gain == pytest.approx(10**0.1, rel=0.02)
+
+
+def test_the_shape_score_is_least_for_realisations_that_vary_as_the_truth_does():
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, 1270)
+
+    def traces(count, variety):
+        decay = 3 + variety * rng.standard_normal((count, 150, 1))
+        return rng.standard_normal((count, 150, len(times))) * np.exp(-decay * times)
+
+    observed = traces(1, 1.0)[0]
+    still, right, wild = (measures.shape_scores(traces(5, v), observed).mean() for v in (0, 1, 3))
+    assert right < 0.95 * min(still, wild)
+    assert measures.shape_scores(-10 * observed[None], observed) == pytest.approx(0, abs=1e-9)

@@ -50,3 +50,18 @@ def test_a_site_is_less_known_the_further_it_is_from_a_station(fit):
     variances = fit[0].regression.site_variance(np.array([0, 0.1, 1, 10.0]))
     assert variances[0] == 0
     assert (np.diff(variances) > 0).all()
+
+
+def test_a_robust_fit_is_not_misled_by_a_wrong_magnitude():
+    (paths, values), (new_paths, truth) = made_up(25, 3), made_up(20, 4)
+    rng = np.random.default_rng(5)
+    values += np.repeat(0.05 * rng.standard_normal((25, 1)), len(SITES), 0)
+    values += 0.03 * rng.standard_normal(values.shape)
+    values[: len(SITES)] += 1.5
+    plain, robust = (
+        fit_regression(PathRegression(len(paths), 1), paths, values, 0, robust).regression
+        for robust in (False, True)
+    )
+    errors = [np.sqrt(np.mean((fit(new_paths, paths) - truth) ** 2)) for fit in (plain, robust)]
+    assert errors[1] < 0.85 * errors[0]
+    assert robust.array("inflation")[0].argmax() < len(SITES)

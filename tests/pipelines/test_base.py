@@ -120,7 +120,7 @@ def test_a_pickle_is_no_substitute_for_safetensors(pipeline, folder):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("model_index.json", {"_format_version": 2}, "format 2.*Upgrade"),
+        ("model_index.json", {"_format_version": 99}, "format 99.*Upgrade"),
         ("model_index.json", {"_format_version": None}, "not a gm-pipelines checkpoint"),
         ("model_index.json", {"_class_name": "WavefieldPipeline"}, "holds a WavefieldPipeline"),
         ("model_index.json", {"scale": None}, "lists no scale"),

@@ -47,6 +47,30 @@ def test_without_spread_every_realisation_has_the_median_peak():
     assert peaks == pytest.approx(np.tile(peaks[0], (3, 1)), rel=0.03)
 
 
+def test_site_spread_widens_the_peaks_only_away_from_the_stations(bundled):
+    source, receivers = Source(40.827, 14.139, 2.5, 3.0), [(40.85, 14.12)]
+    receivers.append(bundled.prior.covered.stations["IV.CPOZ"])
+    options = {"num_realisations": 16, "spectrogram": "path"}
+    outputs = (
+        bundled(source, receivers, site_spread=s, generator=seeded(), **options) for s in (0, 1)
+    )
+    usual, wide = (
+        np.log10(measures.peaks(measures.comparable(out.waveforms, out.start))) for out in outputs
+    )
+    assert np.std(wide[:, 0] - usual[:, 0]) > 0.08
+    assert wide[:, 1] == pytest.approx(usual[:, 1], abs=0.005)
+
+
+def test_temperature_sets_how_much_realisations_differ_at_a_station(bundled):
+    request = Source(40.827, 14.139, 2.5, 3.0), [bundled.prior.covered.stations["IV.CPOZ"]]
+    outputs = (
+        bundled(*request, num_realisations=2, temperature=t, generator=seeded()) for t in (0, 1)
+    )
+    cold, hot = (measures.correlations(*out.waveforms)[0, 0] for out in outputs)
+    assert cold > 0.9
+    assert hot < 0.7
+
+
 def test_a_gather_is_seamless_across_blocks(monkeypatch):
     monkeypatch.setattr(wavefield, "_BLOCK", 2)
     waveforms = tiny_pipeline()(SOURCE, [*RECEIVERS, RECEIVERS[0]], generator=seeded()).waveforms
@@ -86,6 +110,7 @@ def test_ambient_noise_has_the_asked_spectrum():
         ({}, {"num_realisations": 10**9}, "realisations"),
         ({}, {"names": ["A", "A", "B"]}, "different names"),
         ({}, {"names": ["A", "../B", "C"]}, "does not fit miniSEED"),
+        ({}, {"site_spread": -1}, "site spread"),
         ({}, {"phase_retrieval": "magic"}, "prm or"),
     ],
 )
@@ -119,8 +144,8 @@ def test_the_bundled_line_is_coherent(bundled):
     line = receiver_line((40.812, 14.141), (40.839, 14.141), 31)  # 100 m apart, past four stations
     out = bundled(Source(40.827, 14.139, 2.5, 3.0), line, generator=seeded())
     neighbours = neighbour_correlations(out.gather())
-    assert np.median(neighbours) > 0.85
-    assert neighbours.min() > 0
+    assert np.median(neighbours) > 0.95
+    assert neighbours.min() > 0.5
     assert 1e-4 < np.abs(out.waveforms).max() < 3e-2  # m/s
 
 

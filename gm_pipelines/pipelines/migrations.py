@@ -1,0 +1,24 @@
+"""Bringing the tensors of earlier checkpoint formats up to today's."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# Format 2's further hyperparameters of a `PathRegression`, at values that change no prediction.
+_NO_VARIANCE = 1e-30
+_NEUTRAL = (_NO_VARIANCE, _NO_VARIANCE, _NO_VARIANCE, 1.0, 6.0, 0.3, 0.3, 0.2)
+
+
+def _bits(values: np.ndarray) -> Tensor:
+    return torch.from_numpy(values.astype(np.float32).view(np.int32))
+
+
+def upgraded(tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+    if version > 1:
+        return tensors
+    tensors = dict(tensors)
+    for name in [name for name in tensors if name.endswith(".log_hyperparameters")]:
+        owner = name.removesuffix("log_hyperparameters")
+        tensors[name] = torch.cat([tensors[name], _bits(np.log(_NEUTRAL))])
+        tensors[f"{owner}inflation"] = _bits(np.ones((2, len(tensors.get(f"{owner}weights", ())))))
+    return tensors
