@@ -37,6 +37,7 @@ HYPERPARAMETERS = {
     "layer": 0.05,
     "region_twin": 0.01,
     "site_twin": 0.02,
+    "interaction": 0.08,
     "layer_km": 1.0,
     "layer_wide_km": 6.0,
     "twin_km": 0.3,
@@ -116,12 +117,15 @@ class PathRegression(FittedModel):
         spacing = _distances(sites, other_sites)
         trend, other_trend = (torch.from_numpy(trends(x) - centre) for x in (first, second))
         ratio = (trend[:, 1, None] - other_trend[:, 1]) / h["log_distance"]
+        # Products of two trends, which level off so that extrapolation stays linear.
+        bent, other_bent = (2 * torch.tanh(x[:, [0, 1, 3]] / 2) for x in (trend, other_trend))
         return (
             anywhere[i][:, j]
             + regional[i][:, j] * _matern(spacing / h["region_km"])[k][:, m]
             + local[i][:, j] * _matern(spacing / h["site_km"])[k][:, m]
             + by_distance[i][:, j] * torch.exp(-0.5 * ratio.square())
             + (h["trend"] * trend) @ other_trend.T
+            + h["interaction"] * (bent @ other_bent.T).square()
         )
 
     def forward(self, paths: Array, fitted_paths: Array, weights: Array | None = None) -> Array:

@@ -4,16 +4,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gm_pipelines.physics.arrays import Array
+
 # Format 2's further hyperparameters of a `PathRegression`, at values that change no prediction.
 _NO_VARIANCE = 1e-30
-_NEUTRAL = (_NO_VARIANCE, _NO_VARIANCE, _NO_VARIANCE, 1.0, 6.0, 0.3, 0.3, 0.2)
+_NEUTRAL = (*[_NO_VARIANCE] * 4, 1.0, 6.0, 0.3, 0.3, 0.2)
 
 
-def _bits(values: np.ndarray) -> Tensor:
+def _bits(values: Array) -> Tensor:
     return torch.from_numpy(values.astype(np.float32).view(np.int32))
 
 
 def upgraded(tensors: dict[str, Tensor], version: int) -> dict[str, Tensor]:
+    """A component's tensors as `FORMAT_VERSION` has them."""
     if version > 1:
         return tensors
     tensors = dict(tensors)

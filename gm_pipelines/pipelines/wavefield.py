@@ -33,6 +33,7 @@ RETRIEVALS = ("prm", "prm-thorough", "griffin-lim")
 _BLOCK = 64  # traces made at once
 _RISE = 0.04  # s over which the signal takes over from the noise
 _BROAD = (0.5, 1.5)  # bins and frames over which the network's residual is smoothed
+_FLATNESS = 0.05  # log10 by which a mean spectrogram, flatter than any, would overfill the coda
 _HOT_START = 1.5  # noise in the start waveforms at a temperature of 1
 _RAGGED = 30  # samples at the end, where too few windows overlap for the inverse STFT
 _QUIET_FRAMES = 3  # these end before P
@@ -158,7 +159,7 @@ class WavefieldPipeline(BasePipeline):
         starts = retrieval.starts_from(_tensor(stacked[:, None]), _tensor(start_noise), loudness)
         broad, fine = self._residuals(latent, paths[repeat], means, stacked, settings)
         if prior.follows_p:
-            fine = log_texture(starts[:, 0].numpy())
+            fine = log_texture(starts[:, 0].numpy()) - _FLATNESS
         amplitudes = 10 ** (means + settings.temperature * broad + fine)
 
         noise = coloured(ambient, means[..., :_QUIET_FRAMES].mean(axis=-1))

@@ -8,7 +8,7 @@ from gm_pipelines.models.wavefield_prior import PathPrior, log_peaks
 from gm_pipelines.physics.arrays import Array
 
 _PEAK_BINS = slice(1, 11)  # the band of `log_peaks`
-_STRONG = 0.6  # decades below its largest amplitude at which a trace's strong part ends
+_STRONG = 0.4  # decades below its largest amplitude at which a trace's strong part ends
 
 
 def scatter(
