@@ -59,7 +59,7 @@ RECIPES = {
             "path_prior": True,
             "ranks": (4, 20, 104),
             "prior_steps": 30,
-            "peak_coverage": 0.77,
+            "peak_coverage": 0.8,
             "virtual_receivers": 0,
             "attribute_noise": 0.3,
         },
