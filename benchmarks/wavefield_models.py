@@ -80,6 +80,7 @@ def main():
     gathers = [Gather.from_row(row).within(recipe.data["max_distance_km"]) for row in rows]
     gathers = list(filter(len, gathers))
     generated = {name: generate(each, gathers, temperature=1.0) for name, each in pipelines.items()}
+    generated["No network"] = generate(pipe, gathers, temperature=1.0, spectrogram="path")
     comparison = Comparison(gathers, generated)
     draw_spectrograms(comparison, options.work / "spectrograms.png")
     print(f"Each model trained for {seconds:.0f} CPU-seconds. All sample at temperature 1.")
