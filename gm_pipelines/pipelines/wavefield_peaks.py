@@ -20,8 +20,9 @@ def scatter(
     receivers from one earthquake to the next, such as the radiation, spares the coda.
     """
     between, within = prior.array("peak_spread")
-    unknown = np.hypot(within, site_spread * prior.site_deviations(paths)) - within
-    return spread * (between * event + unknown * site), spread * within * site
+    total = between * event + np.hypot(within, site_spread * prior.site_deviations(paths)) * site
+    strong_part = (spread * within * site).clip(min=-_STRONG)  # any less would leave a hole
+    return spread * total - strong_part, strong_part
 
 
 def scaled_to_peaks(traces: Array, first: int, spectrograms: Array, targets: Array) -> Array:

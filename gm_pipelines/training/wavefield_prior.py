@@ -120,13 +120,10 @@ def fit_path_prior(
     prior.store(anchor=np.array([intercept]), slowness=np.array([slowness]))
     delays = times - prior.travel_time_trend(paths)
     scores = np.split(centred @ basis.T, np.cumsum(ranks)[:-1], axis=1)
+    targets = [delays[:, None], peaks[:, None], *scores]
     _, peak_errors, *score_errors = (
-        fit_regression(regression, paths, values, steps, values.shape[1] <= _ROBUST).residuals(
-            events
-        )
-        for regression, values in zip(
-            prior.regressions, [delays[:, None], peaks[:, None], *scores], strict=True
-        )
+        fit_regression(regression, paths, y, steps, robust=y.shape[1] <= _ROBUST).residuals(events)
+        for regression, y in zip(prior.regressions, targets, strict=True)
     )
 
     errors = centred - (np.hstack(scores) - np.hstack(score_errors)) @ basis

@@ -9,6 +9,7 @@ from gm_pipelines.evaluation.wavefield_results import neighbour_correlations
 from gm_pipelines.physics.geography import receiver_line
 from gm_pipelines.pipelines import wavefield
 from gm_pipelines.pipelines.wavefield_draws import coloured
+from gm_pipelines.pipelines.wavefield_peaks import scatter
 
 from ..networks import P_SPEED, SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
 
@@ -45,6 +46,16 @@ def test_without_spread_every_realisation_has_the_median_peak():
     out = tiny_pipeline()(SOURCE, RECEIVERS, num_realisations=3, peak_spread=0, generator=seeded())
     peaks = measures.peaks(measures.comparable(out.waveforms, out.start))
     assert peaks == pytest.approx(np.tile(peaks[0], (3, 1)), rel=0.03)
+
+
+def test_a_very_low_draw_lowers_the_whole_trace_and_digs_no_hole_in_it(bundled):
+    prior, (_, within) = bundled.prior, bundled.prior.array("peak_spread")
+    whole, strong_part = scatter(
+        prior, prior.fitted_paths[:2], np.zeros(2), np.array([1, -3]), 3, 0
+    )
+    assert whole + strong_part == pytest.approx([3 * within, -9 * within])
+    assert whole[0] == pytest.approx(0, abs=1e-6)
+    assert strong_part[1] > -0.5
 
 
 def test_site_spread_widens_the_peaks_only_away_from_the_stations(bundled):
