@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from gm_pipelines.cli import check, evaluate, generate, match, measure, prepare, publish, wavefield
+from gm_pipelines.cli.command import Command
 
 app = typer.Typer(
     help="Earthquake ground motion from diffusion models.",
@@ -26,7 +27,7 @@ for command in (
     evaluate.evaluate,
     publish.publish,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def main() -> None:

@@ -46,7 +46,9 @@ def check(
         structure_periods=structure_periods or (),
         level=level,
         period_range=periods,
-        vertical_spectrum=shared.read_vertical(vertical, target, spectrum_units, vertical_select),
+        vertical_spectrum=shared.read_vertical(
+            vertical, target, spectrum_units, vertical_select, scale
+        ),
         scaled=scaled,
         units=units,
         dt=dt,

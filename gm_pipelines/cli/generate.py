@@ -131,7 +131,9 @@ def generate(
             if second_spectrum
             else None
         ),
-        vertical_spectrum=shared.read_vertical(vertical, target, spectrum_units, vertical_select),
+        vertical_spectrum=shared.read_vertical(
+            vertical, target, spectrum_units, vertical_select, scale
+        ),
         dt=dt,
         min_length=min_length,
         max_matching_steps=max_matching_steps,

@@ -37,7 +37,9 @@ def match(
         target,
         out,
         period_range=periods,
-        vertical_spectrum=shared.read_vertical(vertical, target, spectrum_units, vertical_select),
+        vertical_spectrum=shared.read_vertical(
+            vertical, target, spectrum_units, vertical_select, scale
+        ),
         max_matching_steps=max_matching_steps,
         units=units,
         dt=dt,

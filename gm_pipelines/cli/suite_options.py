@@ -26,7 +26,7 @@ SpectrumUnits = Annotated[
 Select = Annotated[
     str | None, Option(metavar="NAME", help="Which spectrum, if its file holds several.")
 ]
-Scale = Annotated[float, Option(metavar="FACTOR", help="Multiply the spectrum by this.")]
+Scale = Annotated[float, Option(metavar="FACTOR", help="Multiply every spectrum by this.")]
 Vertical = Annotated[
     str | None,
     Option(
@@ -93,7 +93,7 @@ def options_renamed(**names: str) -> Iterator[None]:
     except ValueError as error:
         message = str(error)
         for usual, own in names.items():
-            message = message.replace(f"--{usual} ", f"{own} ")
+            message = message.replace(f"--{usual} ", f"{own} ").replace(f"`{usual}`", own)
         raise ValueError(message) from error
 
 
@@ -105,7 +105,11 @@ def read_target(text: str, units: str | None, select: str | None, scale: float =
 
 
 def read_vertical(
-    text: str | None, horizontal: "Spectrum | None", units: str | None, select: str | None
+    text: str | None,
+    horizontal: "Spectrum | None",
+    units: str | None,
+    select: str | None,
+    scale: float,
 ) -> "Spectrum | None":
     if text is None:
         return None
@@ -113,7 +117,7 @@ def read_vertical(
         ratio = float(Fraction(text))
     except (ValueError, ArithmeticError):
         with options_renamed(select="--vertical-select"):
-            spectrum = read_target(text, units, select)
+            spectrum = read_target(text, units, select, scale)
         return spectrum.vertical or spectrum
     if horizontal is None:
         raise ValueError("--vertical as a ratio needs --spectrum.")
