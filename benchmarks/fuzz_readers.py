@@ -25,10 +25,10 @@ import obspy
 import openpyxl
 
 from benchmarks.table import print_cells
-from gm_pipelines import Source, read_records
+from gm_pipelines import read_records
 from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.flatfile import Flatfile
-from gm_pipelines.io.network_events import Event, read_events, read_picks
+from gm_pipelines.io.network_events import read_events
 from gm_pipelines.io.network_stations import read_receivers, read_stations
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table
@@ -161,7 +161,10 @@ def parsers():
     spectra = runpy.run_path(str(TESTS / "test_spectrum_tables.py"))["SAME"]
     entries = {"aSpectrum": {"periods": [0, 1], "ordinates": [1, 2]}, "bSpectrum": [[0, 1], [1, 2]]}
     flat = 'Result ID,RSN,event,M,Rrup (km),file\n1,6,"A, b",6.5,-999,a.AT2\n2,7,C,-,3,b.AT2\n'
-    quake = Event("a", obspy.UTCDateTime(2023, 10, 19, 4), Source(40.8, 14.1, 2.5, 3))
+
+    def picks(path):
+        (catalogue := path.with_name("catalogue.csv")).write_text(EVENTS[0])
+        return read_events(catalogue, path).arrivals(["A"])
 
     def cases(read, *seeds):
         return [
@@ -190,7 +193,7 @@ def parsers():
             *cases(read_events, *EVENTS),
             *cases(read_stations, STATIONS),
             *cases(read_receivers, STATIONS),
-            *cases(lambda path: read_picks(path, [quake]), PICKS),
+            *cases(picks, PICKS),
         ],
         "typed_spectrum": cases(typed_spectrum, *TYPED_SPECTRA),
         # Libraries parse these. What is tried is the project's checks around them.

@@ -1,9 +1,11 @@
 """A network's earthquakes and picks, from tables or QuakeML."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import obspy
 from obspy import UTCDateTime
@@ -33,6 +35,7 @@ _PICK_COLUMNS = {
 _SPLITS = ("", "train", "validation", "test")
 _DIRECT_PHASES = ("P", "PG", "PB", "PN", "S", "SG", "SB", "SN")
 _LATEST_PICK = 600.0  # s after the origin
+_UNLISTED = "picks, of no earthquake in the catalogue"
 
 
 @dataclass(frozen=True)
@@ -45,92 +48,149 @@ class Event:
     split: str = ""
 
 
+@dataclass(frozen=True)
+class Pick:
+    """An arrival as a file gives it, `delay` seconds after its event's origin."""
+
+    event: str
+    station: str
+    phase: str
+    delay: float
+
+
 @dataclass
-class Picks:
-    """The earliest P and S of each event at each station, in seconds after the origin."""
+class Catalogue:
+    """Earthquakes, their picks, and a count by cause of what could not be used."""
 
-    delays: dict[tuple[str, str, str], float] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    picks: list[Pick] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
 
-    def add(self, event: Event, station: str, phase: str, time: UTCDateTime) -> None:
-        if phase.upper() not in _DIRECT_PHASES:
-            return
-        if abs(delay := time - event.time) > _LATEST_PICK:
+    def add_pick(self, event: Event, station: str, phase: str, time: UTCDateTime) -> None:
+        if phase.upper() in _DIRECT_PHASES:
+            self.picks.append(Pick(event.name, station, phase[0].upper(), time - event.time))
+
+    def arrivals(self, stations: Collection[str]) -> dict[tuple[str, str, str], float]:
+        """The earliest sound delay by event, station and phase. The other picks are counted."""
+        strays = [pick for pick in self.picks if not 0 < pick.delay <= _LATEST_PICK]
+        if 2 * len(strays) > len(self.picks):
             raise ValueError(
-                f"The pick at {station} is {delay:,.0f} s from the origin of {event.name}. "
-                "Are both times in UTC?"
+                f"Most picks are far from their origin, or before it: {strays[0].station} is "
+                f"{strays[0].delay:,.1f} s from {strays[0].event}. Are both times in UTC?"
             )
-        key = event.name, station, phase[0].upper()
-        self.delays[key] = min(delay, self.delays.get(key, math.inf))
+        listed = {name: _listed(name, stations) for name in {pick.station for pick in self.picks}}
+        delays: dict[tuple[str, str, str], float] = {}
+        for pick in self.picks:
+            if pick.delay <= 0:
+                self.left_out["picks, before their origin"] += 1
+            elif pick.delay > _LATEST_PICK:
+                self.left_out[f"picks, over {_LATEST_PICK:g} s after their origin"] += 1
+            elif station := listed[pick.station]:
+                key = pick.event, station, pick.phase
+                delays[key] = min(pick.delay, delays.get(key, math.inf))
+            else:
+                self.left_out["picks, fit no station or several"] += 1
+        for event, station, _ in [key for key in delays if key[2] == "S"]:
+            if delays[event, station, "S"] <= delays.get((event, station, "P"), 0):
+                del delays[event, station, "S"], delays[event, station, "P"]
+                self.left_out["picks, S not after P"] += 2
+        return delays
 
-    def delay(self, event: Event, station: str, phase: str) -> float:
-        """NaN without a pick. A pick that names no network fits any."""
-        without_network = self.delays.get((event.name, station.split(".")[-1], phase), math.nan)
-        return self.delays.get((event.name, station, phase), without_network)
+
+def _listed(name: str, stations: Iterable[str]) -> str | None:
+    """The station of that name, or the only one with its code: bulletins rename networks."""
+    namesakes = [each for each in stations if each.split(".")[-1] == name.split(".")[-1]]
+    return name if name in namesakes else namesakes[0] if len(namesakes) == 1 else None
 
 
-def _from_table(path: Path) -> list[Event]:
-    events = []
+def _from_table(path: Path) -> Catalogue:
+    catalogue = Catalogue()
     required = ("origin_time", "latitude", "longitude", "magnitude")
     for row in read_rows(path, _EVENT_COLUMNS, required):
         with row.located():
             if not (row.has("depth_km") or row.has("depth_m")):
                 raise ValueError("Name the depth column with its unit: depth_km or depth_m.")
-            depth = row.number("depth_km") if row.has("depth_km") else row.number("depth_m") / 1000
-            source = Source(
-                row.number("latitude"), row.number("longitude"), depth, row.number("magnitude")
-            )
+            column, per_km = ("depth_km", 1) if row.has("depth_km") else ("depth_m", 1000)
+            if missing := [name for name in (*required, column) if row.lacks(name)]:
+                catalogue.left_out[f"earthquakes, no {missing[0]}"] += 1
+                continue
+            epicentre = row.number("latitude"), row.number("longitude")
+            source = Source(*epicentre, row.number(column) / per_km, row.number("magnitude"))
             if (split := row.text("split").lower()) not in _SPLITS:
                 raise ValueError(f"The split must be train, validation or test, not {split!r}.")
             time = row.time("origin_time")
-            events.append(Event(row.text("event_id") or str(time), time, source, split))
-    return events
+            catalogue.events.append(Event(row.text("event_id") or str(time), time, source, split))
+    return catalogue
 
 
-def _from_xml(path: Path) -> tuple[list[Event], Picks]:
-    events, picks = [], Picks()
+def _from_xml(path: Path) -> Catalogue:
+    catalogue = Catalogue()
     for entry in read_xml(path, obspy.read_events, "QuakeML"):
         name = str(entry.resource_id).replace("=", "/").rsplit("/", 1)[-1]
-        origin = entry.preferred_origin() or next(iter(entry.origins), None)
-        magnitude = entry.preferred_magnitude() or next(iter(entry.magnitudes), None)
-        if not origin or not magnitude or None in (origin.time, origin.depth, magnitude.mag):
-            raise ValueError(f"{path}: event {name} lacks an origin time, a depth or a magnitude.")
+        origin: Any = entry.preferred_origin() or next(iter(entry.origins), None)
+        magnitude: Any = entry.preferred_magnitude() or next(iter(entry.magnitudes), None)
+        facts = {
+            key: getattr(origin, key, None) for key in ("time", "latitude", "longitude", "depth")
+        }
+        facts["magnitude"] = getattr(magnitude, "mag", None)
+        if missing := [key for key, value in facts.items() if value is None]:
+            catalogue.left_out[f"earthquakes, no {missing[0]}"] += 1
+            continue
         source = Source(origin.latitude, origin.longitude, origin.depth / 1000, magnitude.mag)
-        events.append(event := Event(name, origin.time, source))
+        catalogue.events.append(event := Event(name, origin.time, source))
         phases = {arrival.pick_id: arrival.phase for arrival in origin.arrivals}
         for pick in entry.picks:
             if (where := pick.waveform_id) and pick.time and pick.evaluation_status != "rejected":
                 station = station_name(where.network_code or "", where.station_code or "")
                 phase = phases.get(pick.resource_id) or pick.phase_hint or ""
-                picks.add(event, station, phase, pick.time)
-    return events, picks
+                catalogue.add_pick(event, station, phase, pick.time)
+    return catalogue
 
 
-def read_events(path: str | Path) -> tuple[list[Event], Picks]:
-    """The catalogue, and the picks that QuakeML holds."""
-    events, picks = _from_xml(Path(path)) if is_xml(path) else (_from_table(Path(path)), Picks())
-    if not events:
-        raise ValueError(f"{path} holds no earthquake.")
+def _picks_from_table(path: Path, events: Sequence[Event]) -> Catalogue:
+    found, by_name = Catalogue(), {event.name: event for event in events}
+    required = ("event_id", "station", "phase", "time")
+    for row in read_rows(path, _PICK_COLUMNS, required):
+        with row.located():
+            if missing := [name for name in required if row.lacks(name)]:
+                found.left_out[f"picks, no {missing[0]}"] += 1
+            elif event := by_name.get(row.text("event_id")):
+                station = station_name(row.text("network"), row.text("station"))
+                found.add_pick(event, station, row.text("phase"), row.time("time"))
+            else:
+                found.left_out[_UNLISTED] += 1
+    return found
+
+
+def read_events(path: str | Path, picks: str | Path | None = None) -> Catalogue:
+    """The catalogue, with the picks of the file `picks`, or else those that QuakeML holds."""
+    catalogue = (_from_xml if is_xml(path) else _from_table)(Path(path))
+    if not catalogue.events:
+        causes = "".join(f" Left out, {why}: {n}." for why, n in catalogue.left_out.items())
+        raise ValueError(f"{path} holds no earthquake.{causes}")
     names, times = set(), set()
-    for event in events:
+    for event in catalogue.events:
         # A repeat could land in two splits, and the test would then be on training data.
         if event.name in names or (event.time.ns, event.source) in times:
             raise ValueError(f"{path} lists the earthquake {event.name} twice.")
         names.add(event.name)
         times.add((event.time.ns, event.source))
-    return events, picks
-
-
-def read_picks(path: str | Path, events: Sequence[Event]) -> Picks:
-    """The picks of these events; those of others are passed over."""
-    if is_xml(path):
-        picks = _from_xml(Path(path))[1]
-    else:
-        picks, by_name = Picks(), {event.name: event for event in events}
-        for row in read_rows(Path(path), _PICK_COLUMNS, ("event_id", "station", "phase", "time")):
-            with row.located():
-                if event := by_name.get(row.text("event_id", required=True)):
-                    station = station_name(row.text("network"), row.text("station", required=True))
-                    picks.add(event, station, row.text("phase", required=True), row.time("time"))
-    if not {key[0] for key in picks.delays} & {event.name for event in events}:
-        raise ValueError(f"{path} has no P or S pick whose event_id is in the catalogue.")
-    return picks
+    if picks:
+        catalogue.picks = []
+        if is_xml(picks):
+            found, by_name = _from_xml(Path(picks)), {e.name: e for e in catalogue.events}
+            origins = {event.name: event.time for event in found.events}
+            for pick in found.picks:
+                if own := by_name.get(pick.event):  # whose origin may have been relocated
+                    catalogue.add_pick(
+                        own, pick.station, pick.phase, origins[own.name] + pick.delay
+                    )
+                else:
+                    catalogue.left_out[_UNLISTED] += 1
+        else:
+            found = _picks_from_table(Path(picks), catalogue.events)
+            catalogue.picks = found.picks
+            catalogue.left_out += found.left_out
+        if not catalogue.picks:
+            raise ValueError(f"{picks} has no P or S pick whose event_id is in the catalogue.")
+    return catalogue

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import obspy
 from obspy import UTCDateTime
+from obspy.core.inventory import Response
 
 from gm_pipelines.io.network_tables import is_xml, read_rows, read_xml, station_name
 from gm_pipelines.physics.arrays import Array
@@ -37,6 +38,7 @@ class Channel:
     sensitivity: float
     units: str
     span: tuple[float, float] = (-math.inf, math.inf)
+    response: Response | None = field(default=None, compare=False)  # if it has stages
 
     def __post_init__(self) -> None:
         checked_positions([(self.latitude, self.longitude)], "station")
@@ -59,6 +61,8 @@ def _units(text: str) -> str:
 
 def _from_table(path: Path) -> Iterator[Channel]:
     for row in read_rows(path, _COLUMNS, required=("station", *_POSITION, "sensitivity")):
+        if any(map(row.lacks, (*_POSITION, "sensitivity"))):
+            continue  # its traces are then counted as those of an unknown station
         with row.located():
             times = (row.time(key) if row.text(key) else None for key in ("start_time", "end_time"))
             yield Channel(
@@ -78,6 +82,7 @@ def _from_xml(path: Path) -> Iterator[Channel]:
             for channel in station:
                 total = channel.response and channel.response.instrument_sensitivity
                 if total and total.value:
+                    gains = [stage.stage_gain for stage in channel.response.response_stages]
                     yield Channel(
                         station_name(network.code, station.code),
                         float(channel.latitude),
@@ -86,6 +91,7 @@ def _from_xml(path: Path) -> Iterator[Channel]:
                         total.value * (-1 if (channel.dip or 0) > 0 else 1),
                         _units(total.input_units or ""),
                         _span(channel.start_date, channel.end_date),
+                        channel.response if gains and all(gains) else None,
                     )
 
 
@@ -99,6 +105,13 @@ def read_stations(path: str | Path, channel: str = "*") -> dict[str, list[Channe
         for other in stations.setdefault(found.name, []):
             if (other.code, other.span) == (found.code, found.span) and other != found:
                 raise ValueError(f"{path} lists {found.name} twice, with different values.")
+        stages = found.response.response_stages if found.response else ()
+        product = math.prod(stage.stage_gain for stage in stages)
+        if stages and not 0.5 < abs(product / found.sensitivity) < 2:
+            raise ValueError(
+                f"{path} gives {found.name}.{found.code} an overall sensitivity of "
+                f"{found.sensitivity:g}, but stage gains that multiply to {product:g}."
+            )
         stations[found.name].append(found)
     if not stations:
         raise ValueError(

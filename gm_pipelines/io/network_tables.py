@@ -67,6 +67,20 @@ class Row:
     def has(self, name: str) -> bool:
         return name in self.columns
 
+    def lacks(self, name: str) -> bool:
+        """Whether the cell is empty, or marked as unknown in one of the usual ways."""
+        return self.text(name).lower() in (
+            "",
+            "-",
+            "--",
+            "nan",
+            "nat",
+            "n/a",
+            "null",
+            "none",
+            "-999",
+        )
+
     def text(self, name: str, required: bool = False) -> str:
         cells, column = self.table.rows[self.index], self.columns.get(name)
         text = "" if column is None or column >= len(cells) else cells[column].strip()

@@ -13,7 +13,7 @@ from scipy import signal
 
 from gm_pipelines import limits
 from gm_pipelines.io.atomic import staged_folder
-from gm_pipelines.io.network_events import Event, Picks, read_events, read_picks
+from gm_pipelines.io.network_events import Event, read_events
 from gm_pipelines.io.network_stations import Channel, find_channel, read_stations
 from gm_pipelines.io.network_waveforms import WaveformFiles
 from gm_pipelines.physics.arrays import Array
@@ -27,6 +27,7 @@ DT = 0.01
 START, END = -2.0, 15.0  # s after the origin
 _MARGIN = 10.0  # s more are read on each side where they exist, for the filters to settle
 _FARTHEST_KM = 500.0
+_WATER_LEVEL = 40.0  # dB under the strongest response, below which nothing is restored
 
 
 @dataclass
@@ -53,7 +54,7 @@ class NetworkSummary:
 class _Preparation:
     files: WaveformFiles
     channels: Mapping[str, Sequence[Channel]]
-    picks: Picks
+    arrivals: Mapping[tuple[str, str, str], float]
     band: tuple[float, float]
     leave_out: Collection[str]
     clip_counts: float | None
@@ -71,7 +72,7 @@ class _Preparation:
                 result = "second channel of a station"
             elif training and channel.name in self.leave_out:
                 result = "station held out of training"
-            elif not isinstance(result := self._process(pieces, event), str):
+            elif not isinstance(result := self._process(pieces, event, channel), str):
                 kept[channel.name] = channel, result / channel.sensitivity
                 continue
             self.summary.left_out[f"traces, {result}"] += 1
@@ -80,7 +81,8 @@ class _Preparation:
             return None
         channels, traces = zip(*kept.values(), strict=True)
         p_times, s_times = (
-            np.array([self.picks.delay(event, name, phase) for name in kept]) for phase in "PS"
+            np.array([self.arrivals.get((event.name, name, phase), np.nan) for name in kept])
+            for phase in "PS"
         )
         return Gather(
             event_id=event.name,
@@ -96,10 +98,14 @@ class _Preparation:
             left_out=np.isin(list(kept), list(self.leave_out)),
         )
 
-    def _process(self, pieces: Stream, event: Event) -> Array | str:
+    def _process(self, pieces: Stream, event: Event, channel: Channel) -> Array | str:
         """The filtered trace on the dataset's time axis, or why there is none."""
         for piece in pieces:
-            piece.data = piece.data.astype(np.float64)
+            piece.data, piece.stats.calib = piece.data.astype(np.float64), 1.0
+            # A recorder's clock makes 99.999992 Hz of 100, which ObsPy would refuse to join.
+            piece.stats.sampling_rate = float(f"{piece.stats.sampling_rate:.5g}")
+        if len({piece.stats.sampling_rate for piece in pieces}) > 1:
+            return "sampling rate changes"
         pieces.merge(method=-1)  # joins what abuts or repeats exactly, and fills nothing
         first, last = event.time + START, event.time + END
         inside = [p for p in pieces if p.stats.starttime < last and p.stats.endtime > first]
@@ -114,7 +120,12 @@ class _Preparation:
             return fault
         if not np.isfinite(trace.data).all():
             return "gap"
-        samples = causal_filter(signal.detrend(trace.data), dt, self.band[0])
+        trace.data = signal.detrend(trace.data)
+        if channel.response:  # a geophone is far less sensitive below its corner
+            trace.stats.response = channel.response
+            trace.remove_response(output="DEF", water_level=_WATER_LEVEL, taper=False)
+            trace.data *= channel.response.instrument_sensitivity.value
+        samples = causal_filter(trace.data, dt, self.band[0])
         samples = resample(zero_phase_lowpass(samples, dt, self.band[1]), dt, DT)
         return cut(samples, (first - trace.stats.starttime) / DT, round((END - START) / DT))
 
@@ -192,18 +203,19 @@ def prepare_network(
     if clip_counts is not None:
         limits.positive("The clipping level", clip_counts)
     channels = read_stations(stations, channel)
-    catalogue, catalogue_picks = read_events(events)
-    _check_network(catalogue, [c for epochs in channels.values() for c in epochs])
+    catalogue = read_events(events, picks)
+    _check_network(catalogue.events, [c for epochs in channels.values() for c in epochs])
     held_out = _station_names(leave_out, channels)
-    arrivals = read_picks(picks, catalogue) if picks else catalogue_picks
+    arrivals = catalogue.arrivals(channels)
     with staged_folder(out, overwrite) as folder:
         job = _Preparation(
             WaveformFiles.scan(waveforms), channels, arrivals, band, held_out, clip_counts
         )
         summary = job.summary
+        summary.left_out += catalogue.left_out
         summary.left_out.update({f"files, {why}": n for why, n in job.files.skipped.items()})
         rows: dict[str, list[dict[str, Any]]] = {split: [] for split in SPLITS}
-        for event in progress(catalogue):
+        for event in progress(catalogue.events):
             split = _split_of(event, shares)
             if gather := job.gather(event, training=split == "train"):
                 rows[split].append(

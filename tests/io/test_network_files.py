@@ -1,12 +1,11 @@
 import pickle
 
-import numpy as np
 import obspy
 import pytest
 from obspy import UTCDateTime
 from obspy.core import event as quakeml
 
-from gm_pipelines.io.network_events import read_events, read_picks
+from gm_pipelines.io.network_events import read_events
 from gm_pipelines.io.network_stations import find_channel, read_receivers, read_stations
 from gm_pipelines.io.network_tables import parse_time
 from gm_pipelines.io.network_waveforms import WaveformFiles
@@ -38,7 +37,7 @@ def file(tmp_path):
     ],
 )
 def test_catalogues_as_people_save_them(file, text):
-    (event,), _ = read_events(file(text))
+    (event,) = read_events(file(text)).events
     assert (event.name, event.time, event.source) == ("a", ORIGIN, Source(40.8, 14.1, 2.5, 3))
 
 
@@ -48,7 +47,7 @@ def test_catalogues_as_people_save_them(file, text):
         (EVENTS.replace("depth_km", "depth") + EVENT, "depth_km or depth_m"),
         (EVENTS + EVENT.replace("2.5", "2500"), "Line 2.*metres"),
         (EVENTS + EVENT.replace("2023-10-19T", "10/11/2023 "), "either way round"),
-        (EVENTS + EVENT.replace(",3", ","), "magnitude is missing"),
+        (EVENTS + EVENT.replace(",3", ","), "no earthquake.*no magnitude"),
         (EVENTS + EVENT + EVENT, "twice"),
         (EVENTS, "no earthquake"),
         ("<quakeml>", "not valid QuakeML"),
@@ -81,21 +80,62 @@ def test_quakeml_gives_kilometres_and_picks(tmp_path):
         magnitudes=[quakeml.Magnitude(mag=3)],
         picks=[pick],
     )
-    obspy.Catalog([entry]).write(tmp_path / "events.xml", "QUAKEML")
-    (event,), picks = read_events(tmp_path / "events.xml")
+    shallow = quakeml.Event(origins=[quakeml.Origin(time=ORIGIN, latitude=40.8, longitude=14.1)])
+    obspy.Catalog([entry, shallow]).write(tmp_path / "events.xml", "QUAKEML")
+    catalogue = read_events(tmp_path / "events.xml")
+    (event,) = catalogue.events
+    assert catalogue.left_out == {"earthquakes, no depth": 1}
     assert event.source == Source(40.8, 14.1, 2.5, 3)
-    assert picks.delay(event, "IV.A", "P") == 1.25
-    assert np.isnan(picks.delay(event, "IV.A", "S"))
+    assert catalogue.arrivals(["IV.A"]) == {(event.name, "IV.A", "P"): 1.25}
+
+
+@pytest.mark.parametrize("unknown", ["", "NaN", "-999"])
+def test_an_event_without_a_depth_is_left_out_and_counted(file, unknown):
+    catalogue = read_events(file(EVENTS + EVENT + f"b,2023-10-20T04:00:00Z,40.8,14.1,{unknown},3"))
+    assert [event.name for event in catalogue.events] == ["a"]
+    assert catalogue.left_out == {"earthquakes, no depth_km": 1}
+
+
+def with_picks(file, *picks):
+    lines = (f"{where},2023-10-19T{time}\n" for where, time in picks)
+    table = file("event_id,network,station,phase,time\n" + "".join(lines), "picks.csv")
+    return read_events(file(EVENTS + EVENT), table)
 
 
 def test_picks_in_another_time_zone_or_of_another_catalogue_are_refused(file):
-    events, _ = read_events(file(EVENTS + EVENT))
-    picks = "event_id,station,phase,time\n{},A,P,2023-10-19T{}:00:40\n"
-    assert read_picks(file(picks.format("a", "04")), events).delay(events[0], "IV.A", "P") == 1.5
     with pytest.raises(ValueError, match="UTC"):
-        read_picks(file(picks.format("a", "06")), events)
+        with_picks(file, ("a,,A,P", "06:00:40")).arrivals(["IV.A"])
     with pytest.raises(ValueError, match="no P or S pick"):
-        read_picks(file(picks.format("b", "04")), events)
+        with_picks(file, ("b,,A,P", "04:00:40"))
+
+
+def test_every_pick_is_used_or_counted(file):
+    catalogue = with_picks(
+        file,
+        ("a,IR,A,P", "04:00:40"),
+        ("a,,A,S", "04:00:41"),
+        ("a,IR,B,P", "04:00:40"),
+        ("a,IV,B,P", "04:00:38"),
+        ("a,XX,B,P", "04:00:42"),
+        ("a,XX,B,S", "04:00:41"),
+        ("z,IV,A,P", "04:00:40"),
+    )
+    arrivals = catalogue.arrivals(["IV.A", "IV.B", "XX.B"])
+    assert arrivals == {("a", "IV.A", "P"): 1.5, ("a", "IV.A", "S"): 2.5}
+    assert catalogue.left_out == {
+        "picks, fit no station or several": 1,
+        "picks, before their origin": 1,
+        "picks, S not after P": 2,
+        "picks, of no earthquake in the catalogue": 1,
+    }
+
+
+def test_a_sensitivity_that_contradicts_its_stages_is_refused(tmp_path):
+    inventory = obspy.read_inventory().select(station="FUR", channel="HHZ")
+    inventory[0][0][0].response.instrument_sensitivity.value /= 10
+    inventory.write(tmp_path / "stations.xml", "STATIONXML")
+    with pytest.raises(ValueError, match=r"overall sensitivity.*stage gains"):
+        read_stations(tmp_path / "stations.xml")
 
 
 def test_stationxml_gives_each_epoch_its_sensitivity(tmp_path):

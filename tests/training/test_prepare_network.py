@@ -2,6 +2,7 @@ import numpy as np
 import obspy
 import pytest
 from obspy import UTCDateTime
+from obspy.core import inventory
 
 from gm_pipelines.training.prepare_network import prepare_network
 
@@ -49,6 +50,25 @@ def test_counts_become_ground_motion_on_the_origins_time_axis(prepare, format, r
     assert gather.waveforms[0] == pytest.approx(motion(np.arange(-200, 1500) / 100), abs=1.5e-7)
 
 
+def test_a_geophones_response_is_removed(tmp_path):
+    poles = 2 * np.pi * 4.5 * np.array([-0.7 + 0.714j, -0.7 - 0.714j])
+    response = inventory.Response.from_paz([0j, 0j], list(poles), 2e9, 40, "M/S", "COUNTS", 40)
+    sensor = inventory.Channel("HHZ", "", 46.01, 8.01, 0, 0, dip=-90, response=response)
+    network = inventory.Network("XX", [inventory.Station("A", 46.01, 8.01, 0, [sensor])])
+    obspy.Inventory([network]).write(tmp_path / "s.xml", "STATIONXML")
+    recorded = trace("A")
+    s = 2j * np.pi * np.fft.rfftfreq(len(recorded), 0.01)
+    spectrum = (
+        np.fft.rfft(2e9 * motion(recorded.times() - 6.003)) * s**2 / np.poly1d(poles, True)(s)
+    )
+    recorded.data = np.fft.irfft(spectrum, len(recorded)) + np.sin(recorded.times() * 90)
+    recorded.write(tmp_path / "a.mseed")
+    (tmp_path / "e.csv").write_text(f"time,lat,lon,depth_km,mag,split\n{ORIGIN},46,8,3,2,train\n")
+    prepare_network(*(tmp_path / name for name in ("a.mseed", "s.xml", "e.csv", "out")))
+    (gather,) = gathers(tmp_path / "out")
+    assert gather.waveforms[0] == pytest.approx(motion(np.arange(-200, 1500) / 100), abs=3e-7)
+
+
 def test_faulty_traces_are_left_out_and_counted(prepare):
     clipped, dead = trace("C"), trace("D")
     clipped.data, dead.data = clipped.data.clip(-9e3, 9e3), 0 * dead.data
@@ -59,6 +79,15 @@ def test_faulty_traces_are_left_out_and_counted(prepare):
     assert sum(summary.left_out.values()) == 5
     for line in ("gap: 1", "clipped: 1", "dead: 1", "origin: 1", "channel: 1", "XX.Z..HHZ"):
         assert line in str(summary)
+
+
+def test_pieces_join_despite_clock_jitter_but_not_across_a_change_of_rate(prepare):
+    pieces = []
+    for station, rate in (("A", 99.999992), ("B", 50)):
+        pieces += trace(station).slice(endtime=ORIGIN + 3), trace(station, rate, first=3.007)
+    summary, gather = prepare(pieces)
+    assert gather.waveforms[0] == pytest.approx(motion(np.arange(-200, 1500) / 100), abs=1.5e-7)
+    assert summary.left_out == {"traces, sampling rate changes": 1}
 
 
 @pytest.mark.parametrize(
