@@ -16,7 +16,7 @@ from gm_pipelines.evaluation.bars import headline
 from gm_pipelines.evaluation.experiments import Settings, run_experiments
 from gm_pipelines.evaluation.scores import HUSID_TIMES
 from gm_pipelines.evaluation.summary import Figures, summarise
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.models.conditions import at_model_rate
 from gm_pipelines.physics.record import Record
 from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
@@ -46,7 +46,7 @@ def evaluate_ground_motion(
     settings, splits = Settings(**options), open_splits(str(data))
     if split not in splits:
         raise ValueError(f"{data} has no split {split!r}. It has {', '.join(splits)}.")
-    with staged_folder(out, overwrite) as folder:
+    with reading([data]), staged_folder(out, overwrite) as folder:
         horizontals = [record for record in _records(splits[split]) if not record.vertical]
         progress = partial(track, description="Evaluating", console=Console(stderr=True))
         training = _records(splits.get("train", ()))

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from gm_pipelines.evaluation.wavefield_results import SPREAD_REALISATIONS
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.picking import Picker, aic_picker
 from gm_pipelines.pipelines.wavefield import WavefieldPipeline
@@ -40,7 +40,7 @@ def evaluate_wavefield(
     if missing := [wanted for wanted in (split, "train") if wanted not in splits]:
         raise ValueError(f"{data} has no split {missing[0]!r}. It has {', '.join(splits)}.")
     source = {"checkpoint": name, "data": Path(data).resolve().name, "split": split}
-    with staged_folder(out, overwrite) as folder:
+    with reading([data]), staged_folder(out, overwrite) as folder:
         evaluation = evaluate_wavefields(
             pipeline,
             map(Gather.from_row, splits["train"]),

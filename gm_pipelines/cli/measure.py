@@ -35,22 +35,23 @@ def measure(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace those files.")] = False,
 ) -> None:
     """Print or write the intensity measures and response spectra of any records."""
-    from gm_pipelines.io.atomic import staged_file
+    from gm_pipelines.io.atomic import reading, staged_file
     from gm_pipelines.io.tables import write_csv
     from gm_pipelines.reports.record_tables import SPECTRUM_PERIODS, measures_row, spectra_in_g
 
     listed = _periods(periods) if periods is not None else ()
     outputs = [path.resolve() for path in (out, spectra) if path]
-    if len(set(outputs)) < len(outputs) or set(outputs) & {path.resolve() for path in records}:
+    if len(set(outputs)) < len(outputs):
         raise ValueError("--out and --spectra each need a file of their own.")
-    rows = []
+    rows, sources = [], set[str]()
 
     def measured() -> Iterator["Record"]:
         for record in _read(records, units, dt):
             rows.append(measures_row(record, listed, damping))
+            sources.add(record.metadata["source"])
             yield record
 
-    with ExitStack() as stack:
+    with reading(sources), ExitStack() as stack:
         staged = {p: stack.enter_context(staged_file(p, overwrite)) for p in (out, spectra) if p}
         if spectra:
             names, columns = zip(*spectra_in_g(measured(), damping=damping), strict=True)

@@ -12,7 +12,7 @@ import torch
 from diffusers import DiffusionPipeline
 from torch import Tensor
 
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import staged_update
 from gm_pipelines.limits import count
 from gm_pipelines.pipelines import checkpoint, hub
 from gm_pipelines.pipelines.components import find_subclass
@@ -94,7 +94,7 @@ class BasePipeline(DiffusionPipeline):
 
     def save_pretrained(self, save_directory: str | Path) -> None:
         """Write JSON, safetensors and the card, replacing a checkpoint saved there before."""
-        with staged_folder(save_directory, overwrite=True) as folder:
+        with staged_update(save_directory) as folder:
             self.write_files(folder)
 
     def write_files(self, folder: Path) -> None:

@@ -36,11 +36,11 @@ def locate(name: str | Path, **hub_options: Any) -> Path:
     if isinstance(name, Path) or not is_repo_id(name):
         raise ValueError(f"{unknown} (org/name).")
 
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import errors, snapshot_download
 
     try:
         return Path(snapshot_download(name, allow_patterns=_FILES, **hub_options))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, errors.HTTPError) as error:
         raise ValueError(f"{unknown} that could be read: {_last_line(error)}") from error
 
 
@@ -48,7 +48,7 @@ def upload(
     folder: Path, repo_id: str, private: bool, token: str | None, commit_message: str
 ) -> str:
     """Commit the checkpoint in `folder`, creating the repository if need be; returns its URL."""
-    from huggingface_hub import HfApi
+    from huggingface_hub import HfApi, errors
 
     api = HfApi(token=token)
     try:
@@ -61,6 +61,11 @@ def upload(
         )
     except OSError as error:
         raise ValueError(f"Could not publish to {repo_id}: {_last_line(error)}") from error
+    except errors.HTTPError as error:  # no answer came, and these are no OSError
+        raise ValueError(
+            f"Could not publish to {repo_id}: {api.endpoint} cannot be reached ({error}). "
+            "Check the network and any proxy, then try again."
+        ) from error
     return str(url)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.pipelines.suite_folder import REPORT, Exports, Suite, SuiteWriter, progress_bar
 from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest, checksums
 from gm_pipelines.reports.html import Block, Code, Facts
@@ -62,7 +62,10 @@ def reproduce_suite(
     if original.command != "generate":
         raise ValueError(f"{manifest} is that of matched recordings: run match on them again.")
     model = model or str(original.source.get("model") or DEFAULT_MODEL)
-    return _generate(original.request, original.exports, model, out, overwrite, progress, original)
+    with reading([manifest]):
+        return _generate(
+            original.request, original.exports, model, out, overwrite, progress, original
+        )
 
 
 def _generate(
@@ -74,7 +77,10 @@ def _generate(
     progress: bool,
     original: Manifest | None = None,
 ) -> Suite:
-    with staged_folder(out, overwrite) as folder:
+    with (
+        reading([model] if isinstance(model, str | Path) else []),
+        staged_folder(out, overwrite) as folder,
+    ):
         pipe, source = _load(model)
         if original and source["sha256"] != original.source.get("sha256"):
             raise ValueError(

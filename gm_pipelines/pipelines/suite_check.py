@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gm_pipelines.io.atomic import staged_file
+from gm_pipelines.io.atomic import reading, staged_file
 from gm_pipelines.pipelines.suite_files import Paths, SuiteFiles
 from gm_pipelines.pipelines.suite_folder import Suite, progress_bar
 from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest, checksums
@@ -61,8 +61,9 @@ def check_suite(
     as_made = manifest is not None and not stated
     rules, goal = _criteria(spectrum, stated, manifest)
 
-    with staged_file(report, overwrite) if report else nullcontext() as page:
-        files = SuiteFiles(records, units, dt)
+    files = SuiteFiles(records, units, dt)
+    read = [*files.files, *(path.parent / MANIFEST for path in files.files)]
+    with reading(read), staged_file(report, overwrite) if report else nullcontext() as page:
         summary = _measure(files, goal, rules, progress)
         summary.judge(tolerances=not rules or as_made)
         if manifest and as_made:

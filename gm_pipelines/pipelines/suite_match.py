@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.export import file_stem
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.intensity import intensity_measures
@@ -56,7 +56,7 @@ def match_suite(
         max_matching_steps=max_matching_steps,
         seed=0,
     )
-    with staged_folder(out, overwrite) as folder:
+    with reading(files.files), staged_folder(out, overwrite) as folder:
         seeds = checksums(files.files)
         writer = SuiteWriter(folder, SuiteSummary(), exports)
         _match_all(files, headers, request, writer, progress)

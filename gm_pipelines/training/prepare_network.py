@@ -12,7 +12,7 @@ from obspy import Stream
 from scipy import signal
 
 from gm_pipelines import limits
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.network_events import Event, read_events
 from gm_pipelines.io.network_stations import Channel, find_channel, read_stations
 from gm_pipelines.io.network_waveforms import WaveformFiles
@@ -207,10 +207,9 @@ def prepare_network(
     _check_network(catalogue.events, [c for epochs in channels.values() for c in epochs])
     held_out = _station_names(leave_out, channels)
     arrivals = catalogue.arrivals(channels)
-    with staged_folder(out, overwrite) as folder:
-        job = _Preparation(
-            WaveformFiles.scan(waveforms), channels, arrivals, band, held_out, clip_counts
-        )
+    files = WaveformFiles.scan(waveforms)
+    with reading([*files.paths, stations, events, picks]), staged_folder(out, overwrite) as folder:
+        job = _Preparation(files, channels, arrivals, band, held_out, clip_counts)
         summary = job.summary
         summary.left_out += catalogue.left_out
         summary.left_out.update({f"files, {why}": n for why, n in job.files.skipped.items()})

@@ -1,9 +1,7 @@
 """From a folder or zip of recordings to a dataset of one row a component."""
 
-import signal
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gm_pipelines import limits
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.flatfile import Flatfile, file_key
 from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
 from gm_pipelines.io.tables import write_csv
-from gm_pipelines.physics.threads import map_ahead, thread_count
+from gm_pipelines.physics.threads import map_in_processes, thread_count
 from gm_pipelines.training.prepare_card import (
     REJECTED_FILE,
     RecordsSummary,
@@ -66,6 +64,7 @@ def prepare_records(
         raise ValueError(f"{source} is neither a folder nor a zip file.")
     known, summary = Flatfile(), RecordsSummary()
     with (
+        reading([source, flatfile]),
         staged_folder(out, overwrite) as folder,
         TemporaryDirectory(dir=folder) as scratch,
         Path(scratch, "waveforms").open("w+b") as spool,
@@ -121,15 +120,9 @@ def _in_parallel(
 ) -> Iterator[Any]:
     """Each file's result in order, with only a few tasks in flight, so that memory is bounded."""
     tasks = [files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK)]
-    if workers == 1 or len(tasks) < 4:
-        for task in tasks:
-            yield from work(task)
-        return
-    # Ctrl-C reaches every process; only this one answers it, by cleaning up.
-    ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(min(workers, len(tasks)), initializer=ignore_interrupts) as pool:
-        for results in map_ahead(pool, work, tasks, 2 * workers):
-            yield from results
+    workers = min(workers, len(tasks)) if len(tasks) >= 4 else 1
+    for results in map_in_processes(work, tasks, workers):
+        yield from results
 
 
 def _add_facts(entries: list[Entry], known: Flatfile, summary: RecordsSummary) -> None:

@@ -51,6 +51,8 @@ def train(
     # Each shape of example has its own CPU kernels, more in all than the default caches hold.
     for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache_size, "30000")
+    if start_from is not None and Path(start_from).resolve() == Path(out).resolve():
+        raise ValueError(f"{out} is the checkpoint to start from: write somewhere else.")
     folder = RunFolder(Path(out))
     accelerator = _accelerator(folder)
     if accelerator.mixed_precision != "no":

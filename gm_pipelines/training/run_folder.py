@@ -1,7 +1,6 @@
 """The folder of a training run: a loadable pipeline, and under `state/` what a resume needs."""
 
 import json
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
+from gm_pipelines.io.atomic import clear_stale
 from gm_pipelines.pipelines import checkpoint
 
 _LOCK_SECONDS = 3  # time for the workers of a killed run to notice, and let go
@@ -45,9 +45,8 @@ class RunFolder:
             if self._changed(settings):  # an attempt that never reached a checkpoint
                 (self.path / checkpoint.INDEX).unlink(missing_ok=True)
                 checkpoint.write_json(self._settings, settings)
-            for parent in (self.state, self.path / "denoiser"):
-                for scratch in parent.glob(".gm-pipelines-partial-*"):  # left by a kill
-                    shutil.rmtree(scratch, ignore_errors=True)
+            for parent in (self.path, *self.path.glob("[!.]*")):
+                clear_stale(parent)
             yield
         finally:
             lock.release()

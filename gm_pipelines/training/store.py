@@ -1,23 +1,18 @@
 """Training examples, computed once and kept on disk as memory-mapped arrays grouped by shape."""
 
 import json
-import multiprocessing
-import os
 import shutil
-import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from filelock import FileLock
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from gm_pipelines.physics.threads import map_ahead
+from gm_pipelines.physics.threads import map_in_processes
 from gm_pipelines.training.task import Example, Row
 
 MakeExamples = Callable[[Row, np.random.Generator], Iterable[Example]]
@@ -25,7 +20,6 @@ Chunk = list[tuple[int, Row]]
 
 _ROWS_A_CHUNK = 8
 _INDEX = "index.json"
-_worker_make: MakeExamples
 
 
 class ExampleStore:
@@ -62,17 +56,13 @@ def build_store(folder: Path, rows: Iterable[Row], make: MakeExamples, workers: 
     with FileLock(folder.with_suffix(".lock")):
         if folder.exists():
             return
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir()
+        unfinished = folder.with_suffix(".partial")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir()
         numbered = enumerate(tqdm(rows, "Storing examples", unit=" rows", disable=None))
         chunks = iter(lambda: list(islice(numbered, _ROWS_A_CHUNK)), [])
-        if workers == 1:
-            _write(partial, (_examples(chunk, make) for chunk in chunks))
-        else:
-            with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(make,)) as pool:
-                _write(partial, map_ahead(pool, _examples, chunks, 2 * workers))
-        partial.rename(folder)
+        _write(unfinished, map_in_processes(partial(_examples, make), chunks, workers))
+        unfinished.rename(folder)
 
 
 def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
@@ -90,8 +80,7 @@ def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
     (folder / _INDEX).write_text(json.dumps({"rows": num_rows, "groups": list(groups.values())}))
 
 
-def _examples(chunk: Chunk, make: MakeExamples | None = None) -> list[list[Example]]:
-    make = make or _worker_make
+def _examples(make: MakeExamples, chunk: Chunk) -> list[list[Example]]:
     return [
         [
             {key: _stored(value, key, number) for key, value in example.items()}
@@ -106,18 +95,3 @@ def _stored(value: Any, key: str, row_number: int) -> np.ndarray:
     if not np.isfinite(array).all():
         raise ValueError(f"Row {row_number} of the dataset gives a non-finite {key!r}.")
     return array.astype(np.float32) if array.dtype == np.float64 else array
-
-
-def _start_worker(make: MakeExamples) -> None:
-    global _worker_make
-    _worker_make = make
-    torch.set_num_threads(1)
-    threadpool_limits(1)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    # A worker that outlived a killed run would hold its locks, and block the resumed run.
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -44,7 +44,7 @@ def test_a_bad_file_leaves_no_output_and_an_input_is_never_overwritten(tmp_path)
     (tmp_path / "bad.AT2").write_text(good.read_text()[:-1536])
     with pytest.raises(ValueError, match=r"bad\.AT2: The header gives 2,001"):
         measure(good, tmp_path / "bad.AT2", "--out", tmp_path / "out.csv")
-    with pytest.raises(ValueError, match="a file of their own"):
+    with pytest.raises(ValueError, match="is an input"):
         measure(good, "--out", good, "--overwrite")
     with pytest.raises(ValueError, match="above zero"):
         measure(good, "--periods", "0,2")

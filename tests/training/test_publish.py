@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import threading
 
 import pytest
@@ -90,6 +91,18 @@ def test_revision_token_cache_and_offline_use(hub, train_toy, tmp_path, monkeypa
     assert torch.equal(load(local_files_only=True), weights(second))
     with pytest.raises(ValueError, match="Could not publish to lab/toy"):
         first.push_to_hub("lab/toy", token="hf_wrong")
+
+
+def test_no_network_is_a_message(hub, train_toy, monkeypatch):
+    pipeline = train_toy(steps=1)
+    with socket.socket() as closed:  # bound, so that it is nobody else's, but not listening
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert HfApi().endpoint == constants.ENDPOINT
+        with pytest.raises(ValueError, match=f"{constants.ENDPOINT} cannot be reached"):
+            pipeline.push_to_hub("lab/toy")
+        with pytest.raises(ValueError, match="Hub repository that could be read"):
+            ToyPipeline.from_pretrained("lab/toy")
 
 
 def test_the_card_tells_of_the_data_the_parent_and_the_figures(hub, train_toy, toy_data, tmp_path):
