@@ -74,7 +74,7 @@ def eurocode8(records: list[list[Motion]], spectrum: Spectrum, structure: list[f
         "spectrum": (mean / spectrum(periods)).min() / 0.9,
         "PGA": np.mean([np.abs(part.samples).max() for part in parts]) / spectrum(0),
         "duration": min(part.duration() for part in parts) / 10,
-        "differ": 0.95 / max(first.correlation(second) for first, second in records),
+        "differ": 0.9 / max(first.correlation(second) for first, second in records),
     }
 
 
@@ -82,7 +82,12 @@ def asce7(records: list[list[Motion]], spectrum: Spectrum, structure: list[float
     periods = scorer.band(0.2 * min(structure), 2 * max(structure), 157)
     mce = spectrum(periods) * (1.5 if spectrum.level == "design" else 1)
     mean = np.mean([scorer.rotd100(*pair, periods) for pair in records], axis=0)
-    return {"count": len(records) / 11, "spectrum": (mean / mce).min() / 1.1}
+    each = np.mean([[part.spectrum(periods) for part in pair] for pair in records], axis=0)
+    return {
+        "count": len(records) / 11,
+        "spectrum": (mean / mce).min() / 1.1,
+        "directions": 0.1 / np.abs(each / each.mean(axis=0) - 1).max(),
+    }
 
 
 def srp371(records: list[list[Motion]], spectrum: Spectrum, structure: list[float]) -> Ratios:
@@ -134,7 +139,7 @@ def _vertical(spectrum: Spectrum) -> Spectrum:
 
 def attempts(code: str, settings: Namespace, passes: list[bool]) -> Iterator[list[str]]:
     pipe = inputs.pipeline(settings.model)
-    for index, (target, structure, duration) in enumerate(TARGETS[code]):
+    for index, (target, structure, duration) in enumerate(TARGETS[code][:: settings.every]):
         spectrum = parse_spectrum(target)
         rules = {"code": code, "structure_periods": structure, "progress": False}
         if code == "asce7":
@@ -165,6 +170,7 @@ JUDGES = {"ec8": eurocode8, "asce7": asce7, "srp371": srp371}
 def main() -> None:
     parser = options.parser(__doc__)
     parser.add_argument("--seed", type=int, default=0, help="that of the first target")
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth target")
     settings, rows = options.parse_with_names(parser, TARGETS), []
     for code in settings.names:
         passes: list[bool] = []

@@ -5,10 +5,10 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import fft
 
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.copies import Fingerprint
 from gm_pipelines.physics.intensity import (
     IntensityMeasures,
     intensity_measures,
@@ -67,6 +67,8 @@ class MeasuredComponent:
     drift: float
     periods: Array
     sa: Array
+    #: The component's own Sa, even where `sa` is the pair's.
+    own_sa: Array
     target: Spectrum | None
     mean_error: float | None
     worst_error: float | None
@@ -86,12 +88,19 @@ class MeasuredMotion:
     components: tuple[MeasuredComponent, ...]
     #: The largest between any two components.
     correlation: float | None
-    #: The largest between the two horizontals, at any shift in time.
-    shifted_correlation: float | None
+    fingerprint: Fingerprint
+    #: The earthquake that its files name, if they name one.
+    event: str
 
     @property
     def horizontals(self) -> tuple[MeasuredComponent, ...]:
         return tuple(component for component in self.components if not component.vertical)
+
+    @cached_property
+    def shifted_correlation(self) -> float | None:
+        """The largest between any two components, at any shift in time."""
+        parts = map(self.fingerprint.part, range(len(self.components)))
+        return max((a.likeness(b) for a, b in combinations(parts, 2)), default=None)
 
 
 def measure_motion(motion: Recording, goal: Goal) -> MeasuredMotion:
@@ -106,23 +115,24 @@ def measure_motion(motion: Recording, goal: Goal) -> MeasuredMotion:
         shared = rotd100(together[0], together[1], dt, goal.periods, damping)
     components = []
     for index, record in enumerate(motion.components):
-        target, sa = goal.spectrum_of(index, record.vertical), shared
-        if sa is None or record.vertical:
-            own_damping = target.damping if target else damping
-            sa = response_spectrum(record.acceleration, record.dt, goal.periods, own_damping)
-        components.append(_measure_component(record, sa, target, goal))
+        target = goal.spectrum_of(index, record.vertical)
+        own_damping = target.damping if target else damping
+        own = response_spectrum(record.acceleration, record.dt, goal.periods, own_damping)
+        sa = own if shared is None or record.vertical else shared
+        components.append(_measure_component(record, sa, own, target, goal))
     correlations = [abs(np.corrcoef(a, b)[0, 1]) for a, b in combinations(together, 2)]
     return MeasuredMotion(
         motion.name,
         goal,
         tuple(components),
         float(max(correlations)) if correlations else None,
-        _shifted_correlation(together[:2]) if paired else None,
+        Fingerprint.of(together, dt),
+        str(motion.components[0].metadata.get("event") or ""),
     )
 
 
 def _measure_component(
-    record: Record, sa: Array, target: Spectrum | None, goal: Goal
+    record: Record, sa: Array, own_sa: Array, target: Spectrum | None, goal: Goal
 ) -> MeasuredComponent:
     integrals = velocity_and_displacement(record.acceleration, record.dt)
     mean_error = worst_error = None
@@ -138,6 +148,7 @@ def _measure_component(
         drift=float(max(abs(trace[-1]) / np.abs(trace).max() for trace in integrals)),
         periods=goal.periods,
         sa=sa,
+        own_sa=own_sa,
         target=target,
         mean_error=mean_error,
         worst_error=worst_error,
@@ -151,9 +162,3 @@ def _on_one_time_axis(records: tuple[Record, ...]) -> tuple[Array, float]:
     traces = [resample(record.acceleration, record.dt, dt) for record in records]
     longest = max(map(len, traces))
     return np.stack([np.pad(trace, (0, longest - len(trace))) for trace in traces]), dt
-
-
-def _shifted_correlation(pair: Array) -> float:
-    size = fft.next_fast_len(2 * pair.shape[-1], True)
-    first, second = fft.rfft(pair / np.linalg.norm(pair, axis=-1, keepdims=True), size)
-    return float(np.abs(fft.irfft(first * second.conj(), size)).max())

@@ -177,7 +177,7 @@ class SuiteRequest:
                 "This spectrum has no vertical of its own. Give --vertical, as a spectrum or a "
                 "ratio such as 2/3 (vertical_spectrum= in Python), or ask for --components 2."
             )
-        if self.rules and self.components == 1 and self.rules.rotd100:
+        if self.rules and (self.components or 1) < self.rules.fewest_components:
             raise ValueError(f"A suite for {self.rules.title} needs pairs of horizontals.")
 
     def _check_size(self) -> None:

@@ -43,6 +43,8 @@ NZS1170_SITE = {
     "D": (1.12, 3.00, 0.56, 2.4 * 0.75**0.75, 2.14, 6.42),
     "E": (1.12, 3.00, 1.00, 3.0, 3.32, 9.96),
 }
+# Period: the near-fault factor within 2 km of a major fault.
+NZS1170_NEAR_FAULT = {1.5: 1.0, 2.0: 1.12, 3.0: 1.36, 4.0: 1.60, 5.0: 1.72}
 
 
 def newmark(periods: Array, plateau: float, start: float, end: float, corner: float) -> Array:
@@ -61,7 +63,7 @@ def gb50011(periods: Array, tg: float, damping: float) -> Array:
     return (ramp * decay - eta1 * np.maximum(periods - 5 * tg, 0)) / 0.45
 
 
-def nzs1170(periods: Array, site_class: str) -> Array:
+def nzs1170(periods: Array, site_class: str, nearness: float = 0.0) -> Array:
     at_zero, plateau, end, middle, velocity, displacement = NZS1170_SITE[site_class]
     beyond = np.maximum(periods, end)
     branches = [
@@ -70,7 +72,9 @@ def nzs1170(periods: Array, site_class: str) -> Array:
         velocity / beyond,
     ]
     reach = [periods <= end, periods <= 1.5, periods <= 3]
-    return np.select(reach, branches, displacement / beyond**2) / at_zero
+    nearest = np.interp(periods, list(NZS1170_NEAR_FAULT), list(NZS1170_NEAR_FAULT.values()))
+    factor = 1 + nearness * (nearest - 1)
+    return factor * np.select(reach, branches, displacement / beyond**2) / at_zero
 
 
 SHAPES: dict[str, Callable[..., Array]] = {

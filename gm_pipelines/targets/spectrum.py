@@ -1,6 +1,7 @@
 """A target response spectrum: a table, a file, a building code's or a scenario's."""
 
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from gm_pipelines.targets import shapes
 from gm_pipelines.targets.scenario import predict_scenario
 
 LEVELS = {"design": "design", "mce": "MCE_R"}
+# Sa at this period stands for the PGA, and a table's end may be rounded by this factor.
+_RIGID_PERIOD, _ROUNDED = 0.01, 1.011
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,7 +26,7 @@ class Spectrum:
 
     Once made, it holds and returns m/s². Call it for any period: between points it is a straight
     line on log-log axes; below its shortest period it runs to the PGA, or stays flat; beyond its
-    longest it continues at constant displacement.
+    longest it continues at constant displacement. `covered` says where that is no mere guess.
     """
 
     periods: Array
@@ -34,6 +37,8 @@ class Spectrum:
     description: str = "a table"
     #: Interpolate on linear axes instead, as ASCE 7-22 does in its multi-period spectra.
     linear: bool = False
+    #: The source's own rule beyond the table: constant velocity up to this period, if it is later.
+    tl: float | None = None
     #: "design" or "mce", where an ASCE 7 spectrum is known to be one or the other.
     level: str | None = None
     #: The vertical spectrum and the D5-95 that go with this one, where its source gives them.
@@ -49,6 +54,8 @@ class Spectrum:
         object.__setattr__(self, "sa", sa * to_si(self.units))
         object.__setattr__(self, "units", "m/s2")
         _check_damping(self.damping)
+        if self.tl is not None:
+            limits.positive("TL", self.tl)
         if self.level not in (None, *LEVELS):
             raise ValueError(f"Unknown level {self.level!r}: use design or mce.")
 
@@ -58,7 +65,9 @@ class Spectrum:
         if not (np.isfinite(wanted) & (wanted >= 0)).all():
             raise ValueError("Periods must be finite and not negative.")
         longest = self.periods[-1]
-        return self._within(np.minimum(wanted, longest)) / np.maximum(wanted / longest, 1) ** 2
+        corner = max(longest, self.tl or 0)
+        decay = np.maximum(wanted / longest, 1) * np.maximum(wanted / corner, 1)
+        return self._within(np.minimum(wanted, longest)) / decay
 
     def _within(self, periods: Array) -> Array:
         if self.formula:
@@ -73,6 +82,40 @@ class Spectrum:
 
     def __repr__(self) -> str:
         return f"<Spectrum: {self.description}>"
+
+    @property
+    def covered(self) -> tuple[float, float]:
+        """The periods at which the source states Sa, by its table or by a rule of its own."""
+        shortest, longest = self.periods[[0, -1]].tolist()
+        return (
+            shortest if shortest > _ROUNDED * _RIGID_PERIOD else 0.0,
+            inf if self.formula or self.tl else longest,
+        )
+
+    def require(self, shortest: float, longest: float, purpose: str) -> None:
+        """Refuse a table that lacks any of these periods, which `purpose` needs."""
+        first, last = self.covered
+        missing = []
+        if first > _ROUNDED * shortest:
+            below = f"from {shortest:g} to {min(first, longest):g} s"
+            missing.append(below if longest else "at period 0 (the PGA)")
+        if _ROUNDED * last < longest:
+            missing.append(f"from {max(last, shortest):g} to {longest:g} s")
+        if missing:
+            raise ValueError(
+                f"The spectrum ({self.description}) gives Sa from {self.periods[0]:g} to "
+                f"{self.periods[-1]:g} s only, and {purpose} needs it {' and '.join(missing)} too."
+            )
+
+    def band(
+        self, stated: tuple[float, float] | None, default: tuple[float, float]
+    ) -> tuple[float, float]:
+        """The `stated` band, which must be covered, or else what is covered of the `default`."""
+        first, last = self.covered
+        if stated is None and max(first, default[0]) < min(last, default[1]):
+            return max(first, default[0]), min(last, default[1])
+        self.require(*(stated or default), "the band")
+        return stated or default
 
     def scaled(self, factor: float) -> "Spectrum":
         """This spectrum, and its vertical, times `factor`."""
@@ -96,6 +139,8 @@ class Spectrum:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Spectrum":
         values = values | {"formula": tuple(values["formula"])}
+        if "tl" not in values and "RG 1.60" in values["description"]:  # as 0.1.0 wrote it
+            values["tl"] = 4.0
         values["vertical"] = values["vertical"] and cls.from_dict(values["vertical"])
         return cls(**values)
 
@@ -108,14 +153,17 @@ class Spectrum:
 
         table = read_spectrum_table(Path(path), units=units, select=select)
         name = table.name
-        from_usgs = name.startswith(("multiPeriod", "twoPeriod"))
+        from_usgs = name.startswith(("multiPeriod", "twoPeriod", "vertical")) and name.endswith(
+            "Spectrum"
+        )
         return cls(
             table.periods,
             table.sa,
             "m/s2",
             table.damping,
             description=f"{Path(path).name}, {name}" if name else Path(path).name,
-            linear=name.startswith("multiPeriod"),
+            linear=from_usgs and not name.startswith("twoPeriod"),
+            tl=getattr(table, "tl", None),
             level=("mce" if "MCE" in name else "design") if from_usgs else None,
         )
 
@@ -205,11 +253,16 @@ class Spectrum:
         return replace(spectrum, level=level)
 
     @classmethod
-    def asce7_multi_period(cls, sa: ArrayLike, level: str) -> "Spectrum":
-        """The spectrum of ASCE 7-22, from Sa in g at its 22 periods; `level` is design or mce."""
+    def asce7_multi_period(cls, sa: ArrayLike, level: str, tl: float | None = None) -> "Spectrum":
+        """The spectrum of ASCE 7-22, from Sa in g at its 22 periods; `level` is design or mce.
+
+        Periods beyond 10 s need `tl`.
+        """
         description = f"ASCE 7-22 multi-period {LEVELS.get(level)} spectrum"
         periods = np.array(shapes.ASCE7_PERIODS)
-        return cls(periods, np.asarray(sa), "g", description=description, linear=True, level=level)
+        return cls(
+            periods, np.asarray(sa), "g", description=description, linear=True, tl=tl, level=level
+        )
 
     @classmethod
     def rg160(cls, pga: float, *, vertical: bool = False, units: str | None = None) -> "Spectrum":
@@ -221,6 +274,7 @@ class Spectrum:
             pga * np.r_[1.0, list(points.values())],
             "g",
             description=f"RG 1.60 {'vertical' if vertical else 'horizontal'}, PGA = {pga:.4g} g",
+            tl=4.0,
             vertical=None if vertical else cls.rg160(pga, vertical=True, units="g"),
         )
 
@@ -237,14 +291,31 @@ class Spectrum:
         )
 
     @classmethod
-    def nzs1170(cls, z: float, site_class: str, r: float = 1.0, n: float = 1.0) -> "Spectrum":
-        """The elastic site spectrum of NZS 1170.5, Ch·Z·R·N in g, with one N for every period."""
+    def nzs1170(
+        cls, z: float, site_class: str, r: float = 1.0, n: float = 1.0, *, distance: float = 20.0
+    ) -> "Spectrum":
+        """The elastic site spectrum of NZS 1170.5, Ch·Z·R·N in g.
+
+        N follows from the period, and the `distance` in km to the nearest major fault.
+        """
+        if n != 1:
+            raise ValueError(
+                "N depends on the period, so `n` cannot be one number. "
+                "Give `distance`, in km to the nearest major fault."
+            )
         site_class = _one_of("site class", site_class, shapes.NZS1170_SITE)
-        scale = limits.positive("z", z) * limits.positive("r", r) * limits.positive("n", n)
+        scale = limits.positive("z", z) * limits.positive("r", r)
+        distance = limits.within("distance", distance, (0, 2000), "km")
+        nearness = float(np.interp(distance, (2, 20), (1, 0))) if r > 0.75 else 0.0
         at_zero, _, plateau_end, *_ = shapes.NZS1170_SITE[site_class]
-        description = f"NZS 1170.5, class {site_class}, Z = {z:g} g, R = {r:g}, N = {n:g}"
-        corners = [0.1, plateau_end, 1.5, 3.0, 4.5]
-        return cls._from_formula(scale * at_zero, ("nzs1170", site_class), corners, description)
+        description = (
+            f"NZS 1170.5, class {site_class}, Z = {z:g} g, R = {r:g}, "
+            + "Z·R capped at 0.7, " * (scale > 0.7)
+            + (f"{distance:g} km from a major fault" if nearness else "N = 1")
+        )
+        corners = [0.1, plateau_end, *shapes.NZS1170_NEAR_FAULT]
+        formula = ("nzs1170", site_class, nearness)
+        return cls._from_formula(min(scale, 0.7) * at_zero, formula, corners, description)
 
     @classmethod
     def scenario(

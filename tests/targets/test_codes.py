@@ -12,7 +12,7 @@ from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.pipelines.suite import generate_suite
 from gm_pipelines.pipelines.suite_check import check_suite
-from gm_pipelines.targets.codes import Srp371
+from gm_pipelines.targets.codes import Srp371, code_named
 
 EC8, ASCE7, RG160 = Spectrum.eurocode8(0.2, "B"), Spectrum.asce7(1.0, 0.5, 8), Spectrum.rg160(0.3)
 RULES = {
@@ -102,12 +102,67 @@ def test_ec8_count(records, broken):
     assert broken("ec8", records["ec8"][:6]) == ["Number of records"]
 
 
-def test_ec8_a_copy_does_not_count(records, broken):
-    copies = [
-        replace(r, name=r.name.replace("01", "09"), metadata={})
-        for r in scaled(records["ec8"][:3], -1.1)
+def rotated(first, second, *rest):
+    return [
+        replace(first, acceleration=0.8 * first.acceleration + 0.6 * second.acceleration),
+        replace(second, acceleration=0.8 * second.acceleration - 0.6 * first.acceleration),
+        *rest,
     ]
-    assert broken("ec8", records["ec8"][:6] + copies) == ["Number of records"]
+
+
+def each(change, dt=None):
+    return lambda *parts: [replace(r, acceleration=change(r), dt=dt or r.dt) for r in parts]
+
+
+COPIES = {
+    "reversed": each(lambda r: -1.1 * r.acceleration),
+    "trimmed": each(lambda r: r.acceleration[round(1.5 / r.dt) : -round(3 / r.dt)]),
+    "resampled": each(lambda r: resample(r.acceleration, r.dt, 0.004), 0.004),
+    "delayed": each(lambda r: np.pad(r.acceleration, (333, 0))),
+    "rotated": rotated,
+}
+
+
+@pytest.mark.parametrize("change", COPIES)
+@pytest.mark.parametrize(("code", "size"), [("ec8", 3), ("asce7", 2), ("srp371", 3)])
+def test_a_copy_fails_and_does_not_count(code, size, change, records, broken):
+    copy = COPIES[change](*records[code][:size])
+    copy = [replace(r, name=r.name.replace("01", "99"), metadata={}) for r in copy]
+    kept = records[code] if code == "srp371" else records[code][:-size]
+    names = broken(code, kept + copy)
+    assert "Records differ" in names
+    assert names[0].startswith("Number") or code == "srp371"
+
+
+def test_a_suite_far_above_its_target_draws_a_remark(suites):
+    def found(factor):
+        suite = check_suite(
+            suites["ec8"].files, EC8.scaled(factor), code="ec8", structure_periods=1
+        )
+        return suite.findings[1].found
+
+    assert "on average 10.2 times the target" in found(0.1)
+    assert "times" not in found(0.8)
+
+
+@pytest.mark.parametrize(
+    ("code", "periods", "missing"),
+    [
+        ("ec8", (0, 0.2, 1), "from 1 to 3 s too"),
+        ("ec8", (0.2, 1, 4), "at period 0"),
+        ("asce7", (0.5, 1, 2), "from 0.3 to 0.5 s and from 2 to 3 s"),
+        ("srp371", (0, 1, 4), "from 4 to 10 s"),
+    ],
+)
+def test_a_table_must_cover_the_code_s_band(code, periods, missing):
+    table = Spectrum(periods, EC8(periods), "m/s2", level="mce")
+    with pytest.raises(ValueError, match=missing):
+        code_named(code)(table, structure_periods=(1.5,))
+
+
+def test_only_what_a_table_covers_is_matched():
+    table = Spectrum((0.1, 1, 3), (1, 1, 0.3), "g", level="mce")
+    assert code_named("asce7")(table, structure_periods=(1.0,)).matching_band == (0.1, 3)
 
 
 def test_ec8_mean_spectrum(records, broken):
@@ -126,16 +181,28 @@ def test_ec8_mean_pga(records, broken):
 def test_ec8_duration(pipe, records, broken):
     short = drawn(pipe, EC8.scaled(1.05), "short", significant_duration=9)
     assert broken("ec8", records["ec8"] + short) == ["Duration"]
+    assert broken("ec8", records["ec8"] + short, scaled=True) == []
+    recorded = [replace(r, metadata={"event": "Friuli"}) for r in short]
+    assert broken("ec8", records["ec8"] + recorded) == []
 
 
 def test_ec8_horizontals_differ(records, broken):
     first, second, *rest = records["ec8"]
     delayed = replace(second, acceleration=np.pad(-first.acceleration, (150, 0)))
-    assert broken("ec8", [first, delayed, *rest]) == ["Horizontals differ"]
+    assert broken("ec8", [first, delayed, *rest]) == ["Components differ"]
 
 
 def test_ec8_vertical(records, broken):
     assert broken("ec8", scaled(records["ec8"], 0.8, only="V")) == ["Vertical spectrum"]
+
+
+def test_a_vertical_is_judged_over_its_own_periods(records, broken):
+    def dulled(record):
+        coarse = resample(record.acceleration, record.dt, 0.15)
+        return replace(record, acceleration=1.5 * resample(coarse, 0.15, record.dt))
+
+    suite = [dulled(r) if r.vertical else r for r in records["ec8"]]
+    assert broken("ec8", suite, structure_periods=[2.0]) == ["Vertical spectrum"]
 
 
 def test_asce7_count(records, broken):
@@ -146,7 +213,27 @@ def test_asce7_spectrum_of_matched_and_of_scaled_suites(records, broken):
     weaker = scaled(records["asce7"], 0.95)
     assert broken("asce7", weaker) == ["Mean spectrum"]
     assert broken("asce7", weaker, scaled=True) == []
-    assert broken("asce7", scaled(weaker, 0.8), scaled=True) == ["Mean spectrum"]
+    assert broken("asce7", scaled(weaker, 0.88), scaled=True) == ["Mean over the band"]
+    holed = [notched(record, 2.0) for record in scaled(weaker, 1.15)]
+    assert "Mean spectrum" in broken("asce7", holed, scaled=True)
+
+
+def test_asce7_directions(records, broken):
+    assert broken("asce7", scaled(records["asce7"], 1.3, only="H1")) == ["Directions"]
+
+
+def test_asce7_pairs_of_one_component_twice(records, broken):
+    first, second, *rest = scaled(records["asce7"], 1.05)
+    twin = replace(second, acceleration=first.acceleration)
+    assert "Components differ" in broken("asce7", [first, twin, *rest])
+
+
+def test_asce7_vertical(pipe, records, broken):
+    target = ASCE7.scaled(0.5)
+    [up] = drawn(pipe, target.scaled(1.5 * 1.1), "record_01", significant_duration=7)
+    suite = [*records["asce7"], replace(up, name="record_01_V", component="V", vertical=True)]
+    assert broken("asce7", suite, vertical_spectrum=target) == []
+    assert broken("asce7", suite, vertical_spectrum=target.scaled(1.2)) == ["Vertical spectrum"]
 
 
 def test_asce7_asks_which_level_a_table_is(records, broken):
@@ -158,9 +245,12 @@ def test_asce7_asks_which_level_a_table_is(records, broken):
 
 
 def test_srp_time_step(records, broken):
-    [record] = scaled(records["srp371"][:1], 1.04)
-    coarse = replace(record, acceleration=resample(record.acceleration, 0.01, 0.0105), dt=0.0105)
-    assert broken("srp371", [coarse]) == ["Time step"]
+    coarser = each(lambda r: 1.04 * resample(r.acceleration, r.dt, 0.0105), 0.0105)
+    assert broken("srp371", coarser(*records["srp371"][:2])) == ["Time step"]
+
+
+def test_srp_a_set_has_both_horizontals(records, broken):
+    assert broken("srp371", records["srp371"][:1]) == ["Horizontals"]
 
 
 @pytest.mark.parametrize(
@@ -173,11 +263,12 @@ def test_srp_times(pipe, broken, times, shortest, rule):
     def rules_broken(seed):
         [output] = pipe.stream(
             RG160.scaled(1.14),
+            components=2,
             husid=HusidCurve(times, (0, 0.05, 0.75, 0.95, 1)),
             strong_phase=StrongPhaseGoal(shortest, power),
             generator=torch.Generator().manual_seed(seed),
         )
-        return broken("srp371", output.records(0))
+        return broken("srp371", [replace(r, name=f"a_{r.component}") for r in output.records(0)])
 
     # Records as cramped as these now and then break a second rule.
     assert [rule] in map(rules_broken, range(4))
@@ -200,12 +291,18 @@ def test_srp_points_below(records, broken):
 
 def test_srp_correlation(records, broken):
     first, second, vertical = records["srp371"]
-    twin = replace(second, acceleration=first.acceleration)
-    assert broken("srp371", [first, twin, vertical]) == ["Correlation"]
+    mixed = replace(second, acceleration=0.97 * second.acceleration + 0.3 * first.acceleration)
+    assert "Correlation" in broken("srp371", [first, mixed, vertical])
+
+
+def test_srp_a_shifted_copy_is_no_independent_component(records, broken):
+    first, second, _ = records["srp371"]
+    twin = replace(second, acceleration=np.pad(first.acceleration, (round(3 / first.dt), 0)))
+    assert broken("srp371", [first, twin]) == ["Components differ"]
 
 
 def test_srp_power(pipe, broken):
-    long = drawn(pipe, RG160.scaled(1.12), "long", significant_duration=30)
+    long = drawn(pipe, RG160.scaled(1.12), "long", significant_duration=30, components=2)
     assert broken("srp371", long) == ["Power spectrum"]
 
 

@@ -42,7 +42,7 @@ def test_a_delayed_scaled_copy_is_seen_as_the_same_record(delay, scale, sign):
     first = Record(noise(1), 0.01, "a")
     second = Record(np.pad(sign * scale * noise(1), (delay, 0)), 0.01, "b")
     measured = measure_motion(Recording("pair", (first, second), None), GOAL)
-    assert measured.shifted_correlation == pytest.approx(1)
+    assert measured.shifted_correlation == pytest.approx(1, abs=0.03)
 
 
 def test_a_pair_at_two_time_steps_is_measured_on_one_axis():

@@ -29,6 +29,12 @@ BY_HAND = [
     (Spectrum.gb50011(1.0, 0.4, damping=0.02), {0.2: 1.2678571, 0.8: 0.6466081}),
     (Spectrum.nzs1170(0.4, "C", r=1.3), {0: 0.6916, 0.2: 1.5236, 0.5: 1.04, 2: 0.3432, 4: 0.1287}),
     (Spectrum.nzs1170(0.1, "E"), {0.05: 0.206, 1: 0.3, 1.2: 0.2616587, 3: 0.1106667}),
+    (Spectrum.nzs1170(0.6, "A", r=1.8), {0: 0.7}),
+    (Spectrum.nzs1170(0.4, "C", distance=2), {0: 0.532, 1.5: 0.350953, 3: 0.23936, 6: 0.07568}),
+    (Spectrum.nzs1170(0.4, "C", distance=11), {4: 0.1287}),
+    (Spectrum.nzs1170(0.4, "C", r=0.75, distance=2), {4: 0.07425}),
+    (Spectrum.asce7_multi_period([0.1] * 22, "mce", tl=16), {12.5: 0.08, 20: 0.04}),
+    (Spectrum.asce7_multi_period([0.1] * 22, "mce", tl=8), {20: 0.025}),
 ]
 
 
@@ -51,6 +57,23 @@ def test_a_table_is_log_log_inside_and_follows_the_stated_rules_outside():
     table = Spectrum([4, 1, 0.1], [25, 100, 200], "cm/s2")
     assert table([0, 0.05, 2, 8]) == pytest.approx([2, 2, 0.5, 0.0625])
     assert Spectrum([0, 0.1, 1], [1, 2, 1], "m/s2")(0.05) == pytest.approx(1.5)
+
+
+def test_a_stated_band_must_be_covered_and_the_default_one_shrinks():
+    table = Spectrum([0.1, 1, 3], [1, 1, 0.3], "g")
+    assert table.band(None, (0.05, 4)) == (0.1, 3)
+    assert table.band((0.2, 2), (0.05, 4)) == (0.2, 2)
+    with pytest.raises(ValueError, match="from 3 to 5 s too"):
+        table.band((0.2, 5), (0.05, 4))
+    assert EC8.band((0.01, 20), (0.05, 4)) == Spectrum.rg160(1).band((0.01, 20), (0.05, 4))
+
+
+@pytest.mark.parametrize(("name", "level"), [("Design", "design"), ("MCEr", "mce")])
+def test_a_usgs_vertical_keeps_its_level(tmp_path, name, level):
+    entry = {"periods": [0, 1, 10], "ordinates": [0.5, 0.4, 0.02]}
+    path = tmp_path / "site.json"
+    path.write_text(json.dumps({"response": {"data": {f"vertical{name}Spectrum": entry}}}))
+    assert Spectrum.read(path).level == level
 
 
 def test_multi_period_spectra_are_interpolated_linearly():

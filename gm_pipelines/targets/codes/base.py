@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,11 +10,15 @@ import numpy as np
 
 from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.targets.findings import Finding, at_least, failures
+from gm_pipelines.physics.copies import SAME, find_copies
+from gm_pipelines.targets.findings import Finding, at_least, at_most, failures
 from gm_pipelines.targets.measurement import Goal, MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
 
 Motions = Sequence[MeasuredMotion]
+ENGINEER = "for the engineer to judge"
+# A mean this far above what a rule asks is more likely a slip than a choice.
+_FAR_ABOVE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,7 @@ class Code(ABC):
     usual_count: ClassVar[int]
     fewest_records: ClassVar[int]
     usual_components: ClassVar[int]
+    fewest_components: ClassVar[int] = 1
     margin: ClassVar[float]
     rotd100: ClassVar[bool] = False
     #: The shortest D5-95 and record, in s, and the longest time step, that can pass.
@@ -44,6 +49,8 @@ class Code(ABC):
     usual_duration: ClassVar[float] = 0.0
     shortest_record: ClassVar[float] = 0.0
     longest_dt: ClassVar[float] = limits.DT_RANGE[1]
+    #: A structure's vertical modes are not its horizontal ones, so verticals have their own band.
+    vertical_band: ClassVar[tuple[float, float]]
     #: What a checker should know that no file can show.
     remarks: ClassVar[tuple[str, ...]] = ()
 
@@ -56,7 +63,7 @@ class Code(ABC):
                     f"{self.title} is checked at 5% damping, "
                     f"but the spectrum is for {100 * spectrum.damping:g}%."
                 )
-        _ = self.band, self.required
+        self.required.require(*self.band, self.title)
 
     @cached_property
     def required(self) -> Spectrum:
@@ -86,16 +93,21 @@ class Code(ABC):
         corners = self.required.periods if len(self.required.periods) <= len(dense) else dense
         return np.union1d(dense, np.clip(corners, *self.band))
 
+    @cached_property
+    def vertical_periods(self) -> Array:
+        return np.geomspace(*self.vertical_band, 200)
+
     @property
     def goal(self) -> Goal:
         """What to measure for `judge`."""
-        spectra = (self.required,)
-        return Goal(spectra, self.required_vertical, self.band, self.rotd100, tuple(self.periods))
+        periods = (*self.periods, *(self.vertical_periods if self.vertical else ()))
+        return Goal((self.required,), self.required_vertical, self.band, self.rotd100, periods)
 
     @property
     def matching_band(self) -> tuple[float, float]:
         """The band to match. It is wider than the rules', since a structure has higher modes."""
-        return min(self.band[0], 0.05), max(self.band[1], 4.0)
+        shortest, longest = self.required.band(None, (0.05, 4.0))
+        return min(self.band[0], shortest), max(self.band[1], longest)
 
     @property
     def further_conditions(self) -> dict[str, Any]:
@@ -130,30 +142,74 @@ class Code(ABC):
     def _judge_candidate(self, motion: MeasuredMotion, earlier: Motions) -> list[Finding]:
         return []
 
-    def _mean_spectrum(self, rule: str, what: str, held: Sequence[MeasuredComponent]) -> Finding:
+    def _mean_spectrum(self, what: str, held: Sequence[MeasuredComponent]) -> Finding:
         """The rule that the mean of `held` stays above the code's share of its spectrum."""
-        limit, (shortest, longest) = self.spectral_limits[0], self.band
-        requirement = (
-            f"{what} at least {limit:.0%} of the target from {shortest:g} to {longest:g} s"
-        )
-        target = self.required_vertical if held and held[0].vertical else self.required
-        if not held or not target:
-            return Finding(
-                rule, requirement, "no vertical spectrum given" if held else "no records"
-            )
-        ratios = mean_sa(held, self.periods) / target(self.periods)
-        places = [f"at {period:.3g} s" for period in self.periods]
-        return at_least(
-            rule, requirement, limit, "{:.1%}", zip(ratios.tolist(), places, strict=True)
-        )
+        limit = self.spectral_limits[0]
+        return mean_above("Mean spectrum", what, held, self.required, self.periods, limit)
 
-    def _count(self, motions: Motions, what: str, requirement: str, remark: str = "") -> Finding:
-        different = count_different(motions)
-        copies = f" ({len(motions) - different} more are copies)" * (different < len(motions))
-        form = "{}" + copies + remark * (different >= self.fewest_records)
-        return at_least(
-            f"Number of {what}", requirement, self.fewest_records, form, [(different, "")]
+    def _vertical_spectrum(self, motions: Motions, limit: float) -> list[Finding]:
+        if not (verticals := verticals_of(motions)):
+            return []
+        rule, what, target = "Vertical spectrum", "Mean of the verticals", self.required_vertical
+        if not target:
+            return [Finding(rule, f"{what} covers its target", "no vertical spectrum given")]
+        target.require(*self.vertical_band, "the rule on verticals")
+        return [mean_above(rule, what, verticals, target, self.vertical_periods, limit)]
+
+    def _counts(self, motions: Motions, what: str, requirement: str) -> list[Finding]:
+        """The number of motions that are complete, and the rules that nothing is there twice."""
+        motions = [motion for motion in motions if motion.horizontals]
+        copies = find_copies([m.fingerprint.part(slice(len(m.horizontals))) for m in motions])
+        count = sum(
+            index not in copies and len(motion.horizontals) >= self.fewest_components
+            for index, motion in enumerate(motions)
         )
+        repeats = [f"{motions[i].name} repeats {motions[j].name}" for i, j in copies.items()]
+        return [
+            at_least(f"Number of {what}", requirement, self.fewest_records, "{}", [(count, "")]),
+            Finding(
+                "Records differ",
+                "None is another one scaled, trimmed, resampled, delayed or rotated",
+                "; ".join(repeats[:3]) + f", and {len(repeats) - 3} more" * (len(repeats) > 3)
+                or "no copies",
+                -len(copies) / max(len(motions), 1),
+            ),
+            components_differ(motions),
+        ]
+
+
+def mean_above(
+    rule: str,
+    what: str,
+    held: Sequence[MeasuredComponent],
+    target: Spectrum,
+    periods: Array,
+    limit: float,
+) -> Finding:
+    requirement = (
+        f"{what} at least {limit:.0%} of the target from {periods[0]:g} to {periods[-1]:g} s"
+    )
+    if not held:
+        return Finding(rule, requirement, "no records")
+    ratios = mean_sa(held, periods) / target(periods)
+    finding = at_least(rule, requirement, limit, "{:.1%}", by_period(ratios, periods))
+    if (average := ratios.mean()) < _FAR_ABOVE * max(limit, 1):
+        return finding
+    remark = f"on average {average:.1f} times the target, so check the units and the scaling"
+    return replace(finding, found=f"{finding.found}; {remark}")
+
+
+def components_differ(motions: Motions) -> Finding:
+    rule = "Components differ"
+    requirement = f"Not one accelerogram twice in a record: correlation at most {SAME} at any lag"
+    alike = [(r, f"in {m.name}") for m in motions if (r := m.shifted_correlation) is not None]
+    if not alike:
+        return Finding(rule, requirement, "single components")
+    return at_most(rule, requirement, SAME, "{:.2f}", alike)
+
+
+def by_period(values: Array, periods: Array) -> list[tuple[float, str]]:
+    return [(float(v), f"at {period:.3g} s") for v, period in zip(values, periods, strict=True)]
 
 
 def mean_sa(components: Sequence[MeasuredComponent], periods: Array) -> Array:
@@ -166,15 +222,3 @@ def horizontals_of(motions: Motions) -> list[MeasuredComponent]:
 
 def verticals_of(motions: Motions) -> list[MeasuredComponent]:
     return [part for motion in motions for part in motion.components if part.vertical]
-
-
-def count_different(motions: Motions) -> int:
-    """Motions with a horizontal, less those that only repeat another's, scaled or reversed."""
-
-    def shape(part: MeasuredComponent) -> tuple[float, ...]:
-        known = part.measures
-        return known.significant_duration, known.duration_5_75, known.cav / known.pga
-
-    shapes = np.array(sorted(min(map(shape, m.horizontals)) for m in motions if m.horizontals))
-    repeats = np.isclose(shapes[1:], shapes[:-1], rtol=1e-4, atol=0).all(axis=-1)
-    return len(shapes) - int(repeats.sum()) if len(shapes) else 0

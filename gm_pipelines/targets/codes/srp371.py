@@ -8,7 +8,7 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.matching.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
-from gm_pipelines.targets.codes.base import Code, Motions, horizontals_of
+from gm_pipelines.targets.codes.base import ENGINEER, Code, Motions, horizontals_of
 from gm_pipelines.targets.findings import Finding, at_least, at_most
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
@@ -21,13 +21,14 @@ class Srp371(Code):
     usual_count = 1
     fewest_records = 1
     usual_components = 3
+    fewest_components = 2
     margin = 1.08
     shortest_duration = 8.0
     usual_duration = 12.0
     shortest_record = 20.0
     longest_dt = 0.01
     spectral_limits = (0.9, 1.3)
-    band = matching_band = (0.02, 10.0)
+    band = matching_band = vertical_band = (0.02, 10.0)
 
     @cached_property
     def periods(self) -> Array:
@@ -45,7 +46,10 @@ class Srp371(Code):
         lengths = [(part.length, f"in {part.name}") for part in parts]
         strong = [(part.measures.duration_5_75, f"in {part.name}") for part in parts]
         site = "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the controlling events"
+        _, *differ = self._counts(motions, "sets", "")
+        sizes = [(len(motion.horizontals), f"in {motion.name}") for motion in motions]
         return [
+            at_least("Horizontals", "Two in every set", self.fewest_components, "{}", sizes),
             at_most("Time step", "At most 0.01 s", self.longest_dt, "{:g} s", steps),
             at_least("Length", "At least 20 s", self.shortest_record, "{:.2f} s", lengths),
             at_least(
@@ -53,8 +57,9 @@ class Srp371(Code):
             ),
             *self._spectra(parts),
             self._correlation(motions),
+            *differ,
             *self._power(motions),
-            Finding("Fit to the event", site, "for the engineer to judge"),
+            Finding("Fit to the event", site, ENGINEER),
         ]
 
     def _judge_candidate(self, motion: MeasuredMotion, earlier: Motions) -> list[Finding]:
@@ -66,6 +71,7 @@ class Srp371(Code):
         runs = []
         for part in parts:
             if target := self.required_vertical if part.vertical else self.required:
+                target.require(*self.band, self.title)
                 ratios = part.sa_at(self.periods) / target(self.periods)
                 for found, index in ((lows, ratios.argmin()), (highs, ratios.argmax())):
                     where = f"at {1 / self.periods[index]:.3g} Hz in {part.name}"
@@ -85,9 +91,10 @@ class Srp371(Code):
             ),
             at_most("Points below", "At most 9 adjacent points below the target", 9, "{}", runs),
         ]
-        if len(runs) < len(parts):
-            rule = "The three rules above, for the vertical"
-            findings.append(Finding("Vertical spectrum", rule, "no vertical spectrum given"))
+        verticals = any(part.vertical for part in parts)
+        if not (verticals and self.vertical):
+            why = "no vertical spectrum given" if verticals else "no vertical component"
+            findings.append(Finding("Vertical spectrum", "The same rules, for the vertical", why))
         return findings
 
     def _correlation(self, motions: Motions) -> Finding:
