@@ -17,8 +17,7 @@ Quantity = Literal[
 _RARE_UNITS = {"%g": GRAVITY / 100, "mg": GRAVITY / 1000, "um/s2": 1e-6, "nm/s2": 1e-9}
 _LENGTH = r"(?<![a-z])(?P<length>[cmnuμ]?m|in|ft)(?:ch(?:es)?)?"
 _SECOND = r"s(?:ec(?:ond)?s?)?"
-# U+FFFD is all that is left of a superscript two that was saved in a Windows code page.
-_TWO = r"[2\ufffd](?!\d)"
+_TWO = r"2(?!\d)"
 _ACCELERATION_UNIT = re.compile(
     rf"{_LENGTH}(?: ?[/_] ?{_SECOND}(?: ?(?:\^|\*\*)?\{{?{_TWO}|[/_]{_SECOND}\b|s\b)"
     rf"|[ .*·]?s\^?\(?-{_TWO}|(?:ps|s)2\b)"
@@ -38,7 +37,7 @@ _ABOUT_A_PEAK = re.compile(
 _WORDS: dict[Quantity, str] = {
     "damping": r"^(?:damp|ξ|ζ|xi\b|zeta)",
     "frequency": r"freq|frec|frek|\bhz\b|\bcps\b|1/[ts]\b|rad/s|^f\b|omega|^ω",
-    "period": r"^(?:[a-z]+ ){0,2}(?:p[eé\ufffd]r[ií\ufffd]od|periyot|per\b)|^tn?\b",
+    "period": r"^(?:[a-z]+ ){0,2}(?:p[eé]r[ií]od|periyot|per\b)|^tn?\b",
     "time": r"^(?:elapsed )?(?:time|tiempo|tempo?s?|zeit|zaman|sec(?:ond)?s?)\b(?! ?(?:ser|hist))",
     "index": r"^(?:n|no|i|id|#|index|sample|step|point|row|unnamed\W+0)\W*$",
     "counts": r"\bcounts?\b|\bvolts?\b",
@@ -154,21 +153,6 @@ def stated_time_step(lines: Iterable[str]) -> float | None:
 def stated_count(lines: Iterable[str]) -> int | None:
     matches = filter(None, map(_COUNT.search, _prose(lines)))
     return next((int(match[1] or match[2]) for match in matches), None)
-
-
-def stated_damping(lines: Iterable[str]) -> float | None:
-    """The one damping ratio that the lines give, as a fraction of critical."""
-    name = r"(?:damp\w*(?: ratio)?|[ξζ]|\bxi|\bzeta)"
-    pattern = (
-        rf"({NUMBER}) ?%[ -]?(?:of critical )?damp|{name}( ?\(%\))?[ \t=:,;]*?({NUMBER})( ?%)?"
-    )
-    found = set()
-    for line in _prose(lines):
-        for match in re.finditer(pattern, line):
-            value = to_float(match[1] or match[3])
-            in_percent = match[1] or match[2] or match[4] or value >= 1
-            found.add(round(value / 100 if in_percent else value, 9))
-    return found.pop() if len(found) == 1 else None
 
 
 def _prose(lines: Iterable[str]) -> Iterator[str]:

@@ -1,15 +1,14 @@
-"""Delimited text and Excel workbooks, split into cells."""
+"""Delimited text and workbooks, split into cells."""
 
 import csv
 import io
 import re
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 from gm_pipelines import limits
 from gm_pipelines.io.numerals import Notation
@@ -43,6 +42,10 @@ class Sheet:
     def notation(self) -> Notation:
         # Spreadsheets write semicolons where the comma marks decimals.
         return Notation.of(chain.from_iterable(self.rows), "," if self.delimiter == ";" else ".")
+
+    def joined(self, row: list[str]) -> str:
+        # Where commas part the cells, they may also have parted a note's decimals.
+        return ("," if self.delimiter == "," else " ").join(row)
 
 
 def is_workbook(data: bytes) -> bool:
@@ -84,16 +87,20 @@ def _sheet(name: str, all_rows: Iterator[list[str]], delimiter: str) -> Sheet:
     rows, lines, cells = [], [], 0
     for line, row in enumerate(all_rows, start=1):
         cells += len(row) or 1
-        if cells > MAX_CELLS or len(row) > MAX_COLUMNS:
-            raise ValueError(
-                f"The table is over the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
-            )
+        _check_size(cells, len(row))
         while row and not row[-1]:
             row.pop()
         if row and not row[0].startswith(("```", "sep=")):
             rows.append(row)
             lines.append(line)
     return Sheet(name, rows, lines, delimiter)
+
+
+def _check_size(cells: int, columns: int) -> None:
+    if cells > MAX_CELLS or columns > MAX_COLUMNS:
+        raise ValueError(
+            f"The table is over the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns."
+        )
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -125,32 +132,38 @@ def _commas_are_decimal(lines: list[str]) -> bool:
 
 
 def _workbook_sheets(data: bytes) -> list[Sheet]:
-    if not data.startswith(b"PK"):
-        raise WrongContent("Excel's old .xls format is not read: save the file as .xlsx or CSV.")
-    import openpyxl
+    import python_calamine as calamine
 
     try:
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        if not any(member.filename.startswith("xl/") for member in members):
-            raise WrongContent("This is an archive, not a workbook: unpack it first.")
-        if sum(member.file_size for member in members) > _MAX_WORKBOOK_BYTES:
-            raise ValueError(f"The workbook unpacks to over {_MAX_WORKBOOK_BYTES // 10**6} MB.")
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = []
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs write them wrong
-                rows = (list(map(_as_typed, row)) for row in islice(sheet.values, MAX_CELLS + 1))
-                sheets.append(_sheet(sheet.title, rows, "\t"))
-            return sheets
-    except ValueError:
-        raise
-    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
-        raise ValueError(f"The workbook is damaged: {error}.") from error
+        if data.startswith(b"PK"):
+            _check_archive(zipfile.ZipFile(io.BytesIO(data)).infolist())
+        book = calamine.load_workbook(io.BytesIO(data))
+        sheets = []
+        for name in book.sheet_names:
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
+            last_row, last_column = cells.end or (0, 0)
+            _check_size((last_row + 1) * (last_column + 1), last_column + 1)
+            rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+            sheets.append(_sheet(name, (list(map(_as_typed, row)) for row in rows), "\t"))
+        return sheets
+    except calamine.PasswordError as error:
+        raise ValueError("The workbook has a password: save it without one.") from error
+    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
+        kind = ValueError if data.startswith(b"PK") else WrongContent  # .doc begins as .xls does
+        raise kind(f"This is no workbook, or a damaged one: {error}.") from error
+
+
+def _check_archive(members: list[zipfile.ZipInfo]) -> None:
+    if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+        raise WrongContent("This is an archive, not a workbook: unpack it first.")
+    if sum(member.file_size for member in members) > _MAX_WORKBOOK_BYTES:
+        raise ValueError(f"The workbook unpacks to over {_MAX_WORKBOOK_BYTES // 10**6} MB.")
 
 
 def _as_typed(value: object) -> str:
-    if isinstance(value, float):
-        # A fourth decimal keeps 1.234 from looking like a number with a thousands separator.
-        return f"{value:.4f}" if value == round(value, 3) and value % 1 else repr(value)
-    return "" if value is None else " ".join(plain(str(value)).split())
+    if not isinstance(value, float):
+        return " ".join(plain(str(getattr(value, "value", value))).split())  # as an error's #N/A
+    if value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    # A fourth decimal keeps 1.234 from looking like a number with a thousands separator.
+    return f"{value:.4f}" if value == round(value, 3) else repr(value)

@@ -15,6 +15,7 @@ import numpy as np
 from gm_pipelines.io.labels import Quantity, quantity_of, seconds_per_unit
 from gm_pipelines.io.numerals import is_numeral, plain_numbers
 from gm_pipelines.io.sheets import SPACES, Sheet, read_sheets
+from gm_pipelines.io.strays import without_strays
 from gm_pipelines.io.text import PROSE_LENGTH, excerpt, naming, read_bytes
 from gm_pipelines.physics.arrays import Array
 
@@ -77,6 +78,9 @@ class Table:
         cell = "" if column is None else f", column {column + 1}"
         return f"Line {self.lines[row]}{sheet}{cell}"
 
+    def only(self, rows: Sequence[int]) -> "Table":
+        return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
+
     def down_to_last(self, column: int) -> "Table":
         """The rows as far as this column goes, as columns side by side may differ in length."""
         cells = self.texts(column)
@@ -101,7 +105,7 @@ def read_table(path: str | Path, *required: Sequence[str]) -> Table:
         for sheet in read_sheets(read_bytes(Path(path))):
             for start, row in enumerate(sheet.rows[:_MOST_NOTES], start=1):
                 labels = [row[0].lstrip("# "), *row[1:]]
-                notes = _notes(sheet, sheet.rows[: start - 1])
+                notes = list(map(sheet.joined, sheet.rows[: start - 1]))
                 table = Table(sheet, labels, [], [], notes)
                 absent = [names for names in required if table.find(*names) is None]
                 if not absent:
@@ -129,8 +133,8 @@ def numeric_tables(sheet: Sheet) -> Iterator[Table]:
         if row[lead] == "-" and len(row) > 1 and _is_row_of_units(row):
             return False
         if sheet.delimiter == SPACES:
-            starts_with_year = re.fullmatch(r"(?:19|20)\d\d", row[0])
-            needed = len(row) if starts_with_year else len(row) / 2
+            may_be_title = re.fullmatch(r"(?:19|20)\d\d|[\d.,]+%", row[0])
+            needed = len(row) if may_be_title else len(row) / 2
             return _looks_numeric(row[lead]) and sum(map(_looks_numeric, row)) >= needed
         if _looks_numeric(row[lead]):
             return True
@@ -149,7 +153,8 @@ def numeric_tables(sheet: Sheet) -> Iterator[Table]:
         else:
             labels, used = _labels(sheet, above, rows)
             lines = sheet.lines[start : start + len(rows)]
-            yield Table(sheet, labels, rows, lines, _notes(sheet, above[: len(above) - used]))
+            notes = list(map(sheet.joined, above[: len(above) - used]))
+            yield without_strays(Table(sheet, labels, rows, lines, notes))
         start += len(rows)
 
 
@@ -159,11 +164,6 @@ def _looks_numeric(cell: str) -> bool:
 
 def _key(label: str) -> str:
     return re.sub(r"[\W_]+", "", label).lower()
-
-
-def _notes(sheet: Sheet, rows: list[list[str]]) -> list[str]:
-    # Where commas part the cells, they may also have parted a note's decimals.
-    return [("," if sheet.delimiter == "," else " ").join(row) for row in rows]
 
 
 def _labels(sheet: Sheet, above: list[list[str]], rows: list[list[str]]) -> tuple[list[str], int]:

@@ -54,11 +54,14 @@ def read_bytes(path: Path) -> bytes:
 
 def as_text(data: bytes) -> str:
     """The text, with plain line ends, spaces, digits and minus signs."""
-    if data.count(0, 0, 1000) > min(len(data), 1000) // 20:
-        raise WrongContent("This is not UTF-8 text. If it is a table, save it as CSV UTF-8.")
-    if len(data) > MAX_LINES:
-        _check_size(data)
-    text = plain(data.decode("utf-8-sig", errors="replace"))
+    from ftfy import guess_bytes
+
+    text = guess_bytes(data)[0].removeprefix("\ufeff")
+    if text.count("\0", 0, 1000) > min(len(text), 1000) // 20:
+        raise WrongContent("This is not text. If it is a table, save it as CSV UTF-8.")
+    if len(text) > MAX_LINES:
+        _check_size(text)
+    text = plain(text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if any(code in text for code in "\x00\x1a\x1b"):
@@ -77,13 +80,13 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def _check_size(data: bytes) -> None:
+def _check_size(text: str) -> None:
     """Count before splitting, which takes many times the file's size in memory."""
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise ValueError(f"The file is over the limit of {MAX_LINES:,} lines.")
     cells = 0
-    for start in range(0, len(data), _CHUNK):
-        chunk = np.frombuffer(data[start : start + _CHUNK], np.uint8)
+    for start in range(0, len(text), _CHUNK):
+        chunk = np.frombuffer(text[start : start + _CHUNK].encode(), np.uint8)
         apart = (chunk <= ord(" ")) | (chunk == ord(",")) | (chunk == ord(";"))
         touching = (chunk[1:] == ord("-")) & (chunk[:-1] <= ord("9"))
         cells += int(np.count_nonzero((apart[:-1] & ~apart[1:]) | touching))

@@ -8,6 +8,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.suite_summary import SuiteSummary
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
+from gm_pipelines.targets.spectrum import Spectrum
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,18 +39,31 @@ def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
 def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
     """Periods, the spectra that were matched or required, and each delivered record's."""
     goal = summary.motions[0].goal
-    targets = dict(zip(("target_g", "second_target_g"), goal.horizontal, strict=False))
+    damping = goal.horizontal[0].damping
+
+    def named(name: str, target: Spectrum | None) -> str:
+        differs = target and target.damping != damping
+        return (
+            f"{name}_{100 * target.damping:g}pct_damping_g" if target and differs else f"{name}_g"
+        )
+
+    targets = dict(zip(("target", "second_target"), goal.horizontal, strict=False))
     if goal.vertical:
-        targets["vertical_target_g"] = goal.vertical
-    columns = {name: spectrum(goal.periods) for name, spectrum in targets.items()}
+        targets["vertical_target"] = goal.vertical
+    columns = {named(name, spectrum): spectrum(goal.periods) for name, spectrum in targets.items()}
     if summary.code:
         columns["required_by_code_g"] = summary.code.required(goal.periods)
     for motion in summary.motions:
         for part in motion.components:
             shared = goal.rotd100 and not part.vertical
-            columns[f"{motion.name}_rotd100_g" if shared else f"{part.name}_sa_g"] = part.sa
+            name = f"{motion.name}_rotd100" if shared else f"{part.name}_sa"
+            columns[named(name, part.target)] = part.sa
     in_g = {name: np.asarray(sa) / GRAVITY for name, sa in columns.items()}
-    return {"period_s": goal.periods} | in_g
+    return {
+        "period_s": goal.periods,
+        **in_g,
+        "damping_percent": np.full(len(goal.periods), 100 * damping),
+    }
 
 
 def _row(

@@ -30,7 +30,9 @@ _LONGEST_TEXT = 4096
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*(.*)")
 
 
-def parse_spectrum(text: str, units: str | None = None, select: str | None = None) -> Spectrum:
+def parse_spectrum(
+    text: str, units: str | None = None, select: str | None = None, damping: float | None = None
+) -> Spectrum:
     """The spectrum that `text` names. `units` and `select` apply to a file."""
     if len(text) > _LONGEST_TEXT:
         raise ValueError(f"A spectrum's name is at most {_LONGEST_TEXT:,} characters long.")
@@ -42,7 +44,7 @@ def parse_spectrum(text: str, units: str | None = None, select: str | None = Non
                 f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
                 f"The kinds are {', '.join(KINDS)}."
             )
-        return Spectrum.read(text, units, select)
+        return Spectrum.read(text, units, select, damping)
 
     parameters = inspect.signature(KINDS[kind]).parameters
     if re.search(r"=\s*\d+,\d+(?!\w*=)", settings):
@@ -60,7 +62,12 @@ def parse_spectrum(text: str, units: str | None = None, select: str | None = Non
     required = [name for name, known in parameters.items() if known.default is known.empty]
     if missing := [name for name in required if name not in arguments]:
         raise ValueError(f"{kind} needs {' and '.join(f'{name}=' for name in missing)}.")
-    return KINDS[kind](**arguments)
+    if damping is not None and "damping" in parameters:
+        arguments.setdefault("damping", damping)
+    spectrum = KINDS[kind](**arguments)
+    if damping is not None and damping != spectrum.damping:
+        raise ValueError(f"`damping` is {damping:g}, but {text!r} is for {spectrum.damping:g}.")
+    return spectrum
 
 
 def names_a_file(text: str) -> bool:

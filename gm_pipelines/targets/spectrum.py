@@ -146,25 +146,29 @@ class Spectrum:
 
     @classmethod
     def read(
-        cls, path: str | PathLike[str], units: str | None = None, select: str | None = None
+        cls,
+        path: str | PathLike[str],
+        units: str | None = None,
+        select: str | None = None,
+        damping: float | None = None,
     ) -> "Spectrum":
-        """Read a file. Give `units` if it states none, and `select` if it holds several spectra."""
+        """Read a file.
+
+        Give `units` or `damping` if it states none, and `select` if it holds several spectra.
+        """
         from gm_pipelines.io.spectrum_tables import read_spectrum_table
 
-        table = read_spectrum_table(Path(path), units=units, select=select)
+        table = read_spectrum_table(Path(path), units, select, damping)
         name = table.name
-        from_usgs = name.startswith(("multiPeriod", "twoPeriod", "vertical")) and name.endswith(
-            "Spectrum"
-        )
         return cls(
             table.periods,
             table.sa,
             "m/s2",
             table.damping,
             description=f"{Path(path).name}, {name}" if name else Path(path).name,
-            linear=from_usgs and not name.startswith("twoPeriod"),
-            tl=getattr(table, "tl", None),
-            level=("mce" if "MCE" in name else "design") if from_usgs else None,
+            linear=table.linear,
+            tl=table.tl,
+            level=table.level,
         )
 
     @classmethod

@@ -166,7 +166,7 @@ REFUSED = {
     "one channel or several": [table("", "{a} 0.5 -0.5"), table("", "{t:.2f}" + " {a}" * 5)],
     "spectrum": [table("Period (s),Sa (g)"), table(values=np.abs(WAVE))],
     "empty": ["", " \n"],
-    "UTF-8": [CSV.encode("utf-16"), pickle.dumps(np.zeros(200))],
+    "UTF-8": [pickle.dumps(np.zeros(200))],
 }
 
 

@@ -1,14 +1,17 @@
 import csv
 import json
+import zipfile
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gm_pipelines import read_records
 from gm_pipelines.io.numerals import Notation
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table, read_table, write_csv
+from gm_pipelines.io.text import as_text, plain
 
 G = 9.80665
 PERIODS = np.array([0.05, 0.1, 0.5, 1.0, 2.0, 4.0])
@@ -46,6 +49,18 @@ SAME = {
     "a target among others": table("T (s),Mean (g),Target (g),90% target (g)", "{t},9,{a},8"),
     "a repeated row": CSV + "4.0,0.078\n",
     "zeros past the end": CSV + "10,0\n20,0\n",
+    "descending, no header": table("", x=PERIODS[::-1], y=SA[::-1]),
+    "descending, spaces": table("", "{t} {a}", x=PERIODS[::-1], y=SA[::-1]),
+    "pandas' header": table("0,1"),
+    "pandas' header and index": ",0,1\n"
+    + "".join(f"{i},{t},{a}\n" for i, (t, a) in enumerate(zip(PERIODS, SA, strict=True))),
+    "a count above": table("6"),
+    "sums after a gap": CSV + f"\n{PERIODS.sum():.4g},{SA.sum():.4g}\n",
+    "sums with no gap": CSV + f"{PERIODS.sum():.4g},{SA.sum():.4g}\n",
+    "a peak and a mean below": CSV + f"\n,1.25\n,{SA.mean():.4g}\n",
+    "a gap before the last row": CSV.replace("4.0", "\n4.0"),
+    "beside a probability": table("poe,period,mea,std", "0.1,{t},{a},0.4"),
+    "a column of remarks": table("T (s),Sa (g),Remark", "{t},{a},checked"),
     "a footer": CSV + "Source: the site report\n",
 }
 REFUSED = [
@@ -74,6 +89,8 @@ REFUSED = [
     ),
     ("two different values", CSV + "4.0,0.1\n"),
     ("not above zero", CSV.replace("0.625", "-0.625")),
+    ("columns' numbers", table("0,1", y=2 * SA)),
+    ("No spectrum", table("poe,sa")),
     ("two periods", "T (s),Sa (g)\n1,0.5\n"),
     ("JSON is damaged", '{"response": {"data": '),
     ("USGS", '{"spectrum": 1}'),
@@ -91,7 +108,7 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("form", SAME)
 def test_each_form_gives_the_same_spectrum(saved, form):
-    spectrum = read_spectrum_table(saved(SAME[form]))
+    spectrum = read_spectrum_table(saved(SAME[form]), units=None if "g" in SAME[form] else "g")
     assert spectrum.periods == pytest.approx(PERIODS)
     assert spectrum.sa == pytest.approx(SA * G, rel=1e-5)
     assert spectrum.damping == 0.05
@@ -108,12 +125,178 @@ def test_a_row_named_pga_is_the_period_zero(saved):
     assert (spectrum.periods[0], spectrum.sa[0]) == (0, 0.5 * G)
 
 
+STATES_2_PERCENT = [
+    "Damping ratio:,0.02", "2% damped", "2%-damped spectrum", "ξ = 2 %", "2 percent damping",
+    "Dämpfung 2 %", "Dämpfung D = 0,02", "Amortiguamiento del 2%", "2% de amortiguamiento",
+    "Damping (%),2", "2% of critical damping", "阻尼比 0.02", "10% in 50 years, 2% damping",
+    "Damping 2%, 10% in 50 years", "zeta=.02", "Smorzamento: 2", "Damping ratio, ξ = 0.02",
+]  # fmt: skip
+MAY_STATE_IT = [
+    "Elastic spectrum, 2%", "h = 0.02", "Damping: 2% and 5%", "Damping,0.02,0.05", "Vaimennus 2 %",
+    "Damping was taken as 0.02", "β=0.1", "2% and 5% damping", "2 per cent",
+]  # fmt: skip
+STATES_NO_OTHER = [
+    "2% in 50 years", "10% probability of exceedance", "5% damped, 2% in 50 yr", "Spectrum, 5%",
+    "150% of design", "PGA = 25 %g", "ag = 0.25 g", "84th percentile", "Z = 0.13", "Site 2",
+    "5% damping, 475 years", "Damping 5%, 2020 edition",
+]  # fmt: skip
+
+
+def with_note(note):
+    return [
+        f"{note}\n{CSV}",
+        f"{CSV}\nNote: {note}\n",
+        CSV.replace("0.1,1.25", f"0.1,1.25,,{note}"),
+    ]
+
+
+@pytest.mark.parametrize("note", STATES_2_PERCENT)
+def test_a_stated_damping_is_used_wherever_it_stands(saved, note):
+    for text in with_note(note):
+        assert read_spectrum_table(saved(text)).damping == 0.02
+    with pytest.raises(ValueError, match=r"`damping` is 0\.05, but the file states 0\.02"):
+        read_spectrum_table(saved(text), damping=0.05)
+
+
+@pytest.mark.parametrize("note", MAY_STATE_IT)
+def test_what_may_be_the_damping_is_asked_about(saved, note):
+    for text in with_note(note):
+        with pytest.raises(ValueError, match="Give `damping`"):
+            read_spectrum_table(saved(text))
+        assert read_spectrum_table(saved(text), damping=0.02).damping == 0.02
+
+
+@pytest.mark.parametrize("note", STATES_NO_OTHER)
+def test_other_numbers_leave_the_usual_damping(saved, note):
+    for text in with_note(note):
+        assert read_spectrum_table(saved(text)).damping == 0.05
+
+
 @pytest.mark.parametrize(
-    "header",
-    ["Damping ratio:,0.02\nT,Sa (g)", "2% damped\nT,Sa (g)", "ξ = 2 %\nT,Sa (g)", "T,Sa 2% (g)"],
+    "text",
+    [
+        table("T,Sa 2% (g),Sa 5% (g)", "{t},{a},9"),
+        table("T,sa_5pct_damping_g,sa_2pct_damping_g", "{t},9,{a}"),
+        table("damping,T,Sa (g)", "0.05,{t},9") + table("", "0.02,{t},{a}"),
+        table("5% damping\nT,Sa (g)", "{t},9") + "2% damping\n" + CSV,
+    ],
 )
-def test_a_stated_damping_is_kept(saved, header):
-    assert read_spectrum_table(saved(table(header))).damping == 0.02
+def test_the_damping_chooses_among_spectra(saved, text):
+    spectrum = read_spectrum_table(saved(text), damping=0.02)
+    assert spectrum.sa == pytest.approx(SA * G)
+    assert read_spectrum_table(saved(text), select=spectrum.name).damping == 0.02
+
+
+@pytest.mark.parametrize("header", ["T,2% (g),10% (g)", "T,0.02,0.05", "T,Sa_0.02,Sa_0.05"])
+def test_labels_that_may_be_dampings_are_asked_about(saved, header):
+    with pytest.raises(ValueError, match="Give `damping`"):
+        read_spectrum_table(saved(table(header, "{t},{a},9")), units="g", select="1")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_is_read_in_the_encodings_that_excel_writes(tmp_path, encoding):
+    text = table("Dämpfung 2 %\nPériode (s)\tSa (m/s²)", "{t}\t{a}")
+    (tmp_path / "a.txt").write_text(text, encoding=encoding)
+    spectrum = read_spectrum_table(tmp_path / "a.txt")
+    assert (spectrum.damping, spectrum.sa.tolist()) == (0.02, SA.tolist())
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), max_size=12))
+def test_utf8_is_never_taken_for_a_code_page(word):
+    text = f"a {word} (m/s²)\n1\n"
+    assert as_text(text.encode()) == plain(text)
+
+
+def test_an_open_document_spreadsheet_is_read(tmp_path):
+    def row(*cells):
+        typed = (
+            f'office:value-type="string"><text:p>{cell}</text:p>'
+            if isinstance(cell, str)
+            else f'office:value-type="float" office:value="{cell}">'
+            for cell in cells
+        )
+        inner = "".join(f"<table:table-cell {cell}</table:table-cell>" for cell in typed)
+        return f"<table:table-row>{inner}</table:table-row>"
+
+    rows = row("T (s)", "Sa (g)") + "".join(map(row, PERIODS, SA))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="2% damping">{rows}</table:table>')
+    spectrum = read_spectrum_table(tmp_path / "a.ods")
+    assert (spectrum.damping, spectrum.sa) == (0.02, pytest.approx(SA * G))
+
+
+SAMPLES = np.sin(np.arange(600) / 7) * np.hanning(602)[1:-1] / 3 + 1e-4
+VALUES = "".join(f"{value:.6f}\n" for value in SAMPLES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"600\n0.02\n{VALUES}",
+        f"0.02\n600\n{VALUES}",
+        f"600 points\n0.02 s\n{VALUES}",
+        f"6.000000e+02\n2.000000e-02\n{VALUES}",
+        f"dt = 0.02\n{VALUES}\n{SAMPLES.round(6).sum():.6f}\n",
+        "0,1\n" + "".join(f"{i * 0.02:.2f},{x:.6f}\n" for i, x in enumerate(SAMPLES)),
+    ],
+    ids=range(6),
+)
+def test_numbers_around_a_record_are_not_samples(saved, text):
+    [record] = read_records(saved(text), units="g")
+    assert (record.dt, record.acceleration / G) == (0.02, pytest.approx(SAMPLES, abs=1e-6))
+
+
+@pytest.mark.parametrize(
+    ("cause", "text"),
+    [
+        ("800 samples", f"800\n0.02\n{VALUES}"),
+        ("may be the time step", f"0.02\n{VALUES}"),
+        ("stands apart", f"{VALUES}\n7.5\n"),
+    ],
+    ids=range(3),
+)
+def test_a_number_that_may_not_be_a_sample_is_asked_about(saved, cause, text):
+    with pytest.raises(ValueError, match=cause):
+        read_records(saved(text), units="g", dt=0.02)
+
+
+def test_openquake_lists_conditional_spectra_one_below_another(saved):
+    text = table(
+        "#,,,,generated_by='OpenQuake engine'\npoe,stat,period,mea,std", "1E-1,mean,{t},9,1"
+    )
+    path = saved(text + table("", "2E-2,mean,{t},{a},0.5"))
+    with pytest.raises(ValueError, match=r"1: mea poe=0\.1\n  2: mea poe=0\.02"):
+        read_spectrum_table(path)
+    assert read_spectrum_table(path, select="poe=0.02").sa == pytest.approx(SA * G)
+
+
+def test_usgs_spectra_keep_their_level_and_tl(saved):
+    names = ["multiPeriodMCEr", "verticalMCEr", "verticalDesign"]
+    data = {
+        f"{name}Spectrum": {"periods": [0, 1], "ordinates": [sa, sa]}
+        for sa, name in enumerate(names, start=1)
+    }
+    path = saved(json.dumps({"response": {"data": data | {"tl": 12}}}))
+    tables = [read_spectrum_table(path, select=name) for name in names]
+    assert [(x.level, x.tl) for x in tables] == [("mce", 12), ("mce", 12), ("design", 12)]
+    assert tables[0].vertical.sa == pytest.approx(2 * G)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("conditional-spectrum-0.csv", {"select": "poe=0.1"}),
+        *((name, {}) for name in ("hazard_uhs-mean.csv", "Almolonga a.xlsx", "Sar2.xlsx")),
+        ("example_targetSa.xls", {}),
+    ],
+)
+def test_real_tables(data, name, options):
+    case = json.loads((data / "faults/real/expected.json").read_text(encoding="utf-8"))[name]
+    spectrum = read_spectrum_table(data / "faults/real" / name, **case["options"] | options)
+    sa = np.interp(case["right"]["period_s"], spectrum.periods, spectrum.sa) / G
+    assert (spectrum.damping, sa) == (0.05, pytest.approx(case["right"]["sa_g"], rel=1e-3))
 
 
 def test_a_probability_of_exceedance_is_not_a_damping(saved):

@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 
 from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
+from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.chart import Chart, Line, to_svg
 from gm_pipelines.reports.suite_figure import suite_figure
 from gm_pipelines.reports.suite_report import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite_summary import MOST_SHOWN, SuiteSummary, extremes
+from gm_pipelines.reports.suite_table import spectra_columns
 from gm_pipelines.targets.codes import Eurocode8
-from gm_pipelines.targets.measurement import measure_motion
+from gm_pipelines.targets.measurement import Goal, measure_motion
 
 NAME = "<img src=x onerror=\"document.title='run'\"> & $\\frac$ {{ 7*7 }}"
 CODE = Eurocode8(Spectrum([0, 0.2, 2], [0.2, 0.5, 0.1], "g", description=NAME), None, (0.5,))
@@ -100,3 +102,17 @@ def test_chromium_shows_and_prints_it(tmp_path):
     assert all(text in shown for text in ("records are synthetic", "Checked by", "not checked"))
     pages = len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes()))
     assert 2 <= pages <= 5
+
+
+def test_our_own_spectra_are_read_back_with_their_damping(tmp_path):
+    target = Spectrum.eurocode8(0.25, "C", damping=0.02)
+    upward = Spectrum.eurocode8(0.25, "C", damping=0.03, vertical=True)
+    goal = Goal((target,), upward, (0.1, 2))
+    record = Record(np.sin(np.arange(300)), 0.01, "one")
+    motion, summary = Recording("one", (record,), None), SuiteSummary(None)
+    summary.add(motion, measure_motion(motion, goal))
+    columns = spectra_columns(summary)
+    write_csv(tmp_path / "spectra.csv", list(columns), zip(*columns.values(), strict=True))
+    for select, damping in ((None, 0.02), ("one", 0.02), ("vertical", 0.03)):
+        assert Spectrum.read(tmp_path / "spectra.csv", select=select).damping == damping
+    assert Spectrum.read(tmp_path / "spectra.csv")(2) == pytest.approx(target(2))
