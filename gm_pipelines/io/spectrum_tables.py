@@ -259,8 +259,9 @@ def _groups(table: Table, axis: int, keys: list[int]) -> Iterator[tuple[str, lis
 
 
 def _read_columns(table: Table, axis: int, column: int, may_end_early: bool) -> tuple[Array, Array]:
-    held = table.quantities[axis]
-    if table.quantities[column] == "unknown" and (other := labels.other_motion(table.notes)):
+    held = labels.quantity_of(table.labels[axis])
+    is_unnamed = labels.quantity_of(table.labels[column]) == "unknown"
+    if is_unnamed and (other := labels.other_motion(table.notes)):
         raise ValueError(f"The title speaks of {other}. If the column is Sa, head it 'Sa (g)'.")
     rows = table.down_to_last(column) if may_end_early else table
     x, sa = rows.numbers(axis), rows.numbers(column)
