@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,13 +78,23 @@ def _periods(text: str) -> list[float]:
 
 
 def _read(paths: Sequence[Path], units: str | None, dt: float | None) -> Iterator["Record"]:
-    from gm_pipelines.io.records import folder_records, read_records
+    from gm_pipelines.io.records import alive, folder_records, read_records
+    from gm_pipelines.physics.processing import remove_offset
 
+    record = None
     for path in paths:
         if path.is_dir():
-            yield from folder_records(path, units, dt, _note_skipped)
+            records = folder_records(path, units, dt, _note_skipped)
         else:
-            yield from read_records(path, units, dt)
+            records = alive(read_records(path, units, dt), _note_skipped)
+        for record in records:
+            if (samples := remove_offset(record.acceleration, record.dt)) is record.acceleration:
+                yield record
+            else:
+                marked = {**record.metadata, "offset_removed": True}
+                yield replace(record, acceleration=samples, metadata=marked)
+    if record is None:
+        raise ValueError("No record has any motion.")
 
 
 def _note_skipped(message: str) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from gm_pipelines.io.atomic import staged_file
+from gm_pipelines.io.directions import is_vertical, split_component
 from gm_pipelines.io.obspy_bytes import encoded
-from gm_pipelines.io.recordings import is_vertical, recording_name, split_component
+from gm_pipelines.io.recordings import recording_name
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import to_si

@@ -59,7 +59,8 @@ _RATE = re.compile(
     rf"(?! ?k|\d)|({NUMBER}) ?(?:sps\b|samples ?(?:/|per) ?s)"
 )
 _COUNT = re.compile(
-    r"(?:\bnpts|\bndata|number of (?:data|points|samples)(?: points)?)[ \t=:,;]+(\d{1,12})\b"
+    r"(?:\bnpts|\bndata|(?:number|no\.) of (?:data|points|samples)(?: points)?)"
+    r"[ \t=:,;]+(\d{1,12})\b"
     r"|^\W*(\d{1,12}) (?:points|samples)\b(?! ?(?:/|per|across|a |in ))"
 )
 

@@ -1,23 +1,27 @@
-"""Which records are components of one recording, and which of them is the vertical."""
+"""Which records are components of one recording, and when each of them starts."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gm_pipelines.io.directions import is_horizontal, split_component
+from gm_pipelines.physics.processing import delay
 from gm_pipelines.physics.record import Record
 
-_VERTICAL = r"v|z|u-?d[12]?|up|dwn|down|vert(?:ical)?|ver|vrt|[behs][hnlg]z"
-_HORIZONTAL = r"h[12]|[xyne]|n-?s[12]?|e-?w[12]?|f[np]|north|east|[behs][hnlg][en12]"
-# Not digits alone: record_001 and record_002 are two recordings, not two azimuths.
-_COMPONENT_AT_END = re.compile(rf"(?:^|[-_. ])({_HORIZONTAL}|{_VERTICAL})$", re.IGNORECASE)
 # Bounds the search when thousands of files carry one and the same header.
 _MOST_OPEN = 100
+_MOST_SECONDS_APART = 60.0
+_VERTICAL = "V"
 
 
 class Place(NamedTuple):
+    """`instrument` is given where only it and the `start` tell what belongs together."""
+
     recording: str
     direction: str
+    instrument: str = ""
+    start: float | None = None
 
 
 @dataclass(frozen=True)
@@ -33,17 +37,6 @@ class Recording:
         return self.horizontals + ((self.vertical,) if self.vertical else ())
 
 
-def is_vertical(component: str) -> bool:
-    pattern = rf"(?:.*[ _-])?(?:{_VERTICAL}|[a-z][a-z]z)(?:\d\d|[.-]+\d*)?"
-    return re.fullmatch(pattern, component[-40:].strip().lower()) is not None
-
-
-def split_component(name: str) -> tuple[str, str]:
-    """A name such as `suite-03_H1` as its recording and its component, which may be empty."""
-    match = _COMPONENT_AT_END.search(name)
-    return (name[: match.start()], match[1]) if match else (name, "")
-
-
 def recording_name(record: Record) -> str:
     """What the components of one recording share: PEER's number, the header's, or the name's."""
     if number := re.match(r"RSN\d+(?=_)", record.name):
@@ -52,29 +45,74 @@ def recording_name(record: Record) -> str:
 
 
 def place_of(record: Record) -> Place:
-    direction = record.component or split_component(record.name)[1]
-    return Place(recording_name(record), "V" if record.vertical else f"H {direction.upper()}")
+    direction = (record.component or split_component(record.name)[1]).upper()
+    return Place(
+        recording_name(record),
+        _VERTICAL if record.vertical else f"H {direction}",
+        record.metadata.get("instrument", ""),
+        record.metadata.get("start_time"),
+    )
+
+
+def check_directions(recording: str, directions: Sequence[str]) -> None:
+    """Refuse three components that would all pass for horizontals without saying so."""
+    if len(directions) == 3 and not all(map(is_horizontal, directions)):
+        raise ValueError(
+            f"{recording} has the components {', '.join(map(repr, directions))}, and nothing says "
+            "which is the vertical. End the name of its column or file with _V."
+        )
 
 
 class Grouping:
     """Numbers recordings as their components go by, without keeping the records."""
 
     def __init__(self) -> None:
-        self._taken: list[tuple[str, ...]] = []
+        self._members: list[list[Place]] = []
         self._numbers: dict[str, list[int]] = {}
 
     def add(self, place: Place) -> int:
         """A component that its recording already has, as in a scaled copy, starts another."""
-        numbers = self._numbers.setdefault(place.recording, [])
-        for number in numbers[-_MOST_OPEN:]:
-            taken = self._taken[number]
-            is_full = place.direction != "V" and len(set(taken) - {"V"}) == 2
-            if place.direction not in taken and not is_full:
-                self._taken[number] += (place.direction,)
+
+        def apart(number: int) -> float:
+            start = self._members[number][0].start
+            return 0 if start is None or place.start is None else abs(start - place.start)
+
+        numbers = self._numbers.setdefault(place.instrument or place.recording, [])
+        full: list[str] = []
+        for number in sorted(numbers[-_MOST_OPEN:], key=apart):
+            taken = [member.direction for member in self._members[number]]
+            if place.direction in taken or apart(number) > _MOST_SECONDS_APART:
+                continue
+            if place.direction == _VERTICAL or len(set(taken) - {_VERTICAL}) < 2:
+                self._members[number].append(place)
                 return number
-        numbers.append(len(self._taken))
-        self._taken.append((place.direction,))
+            full = [*taken, place.direction]
+        if _VERTICAL not in full:
+            check_directions(place.recording, [name.removeprefix("H ") for name in full])
+        numbers.append(len(self._members))
+        self._members.append([place])
         return numbers[-1]
+
+
+def starting_with(record: Record, first: Record) -> Record:
+    """The record on the time axis of a component that starts no later, and under its recording."""
+    start, own = first.metadata.get("start_time"), record.metadata.get("start_time")
+    if start is None or own is None or own == start:
+        return record
+    shared = {"start_time": start, "recording": recording_name(first)}
+    samples = delay(record.acceleration, (own - start) / record.dt)
+    return replace(record, acceleration=samples, metadata={**record.metadata, **shared})
+
+
+def as_recording(components: Sequence[Record]) -> Recording:
+    """The components of one recording, aligned by their start times where they state them."""
+    first = min(components, key=lambda record: record.metadata.get("start_time", float("inf")))
+    aligned = [starting_with(record, first) for record in components]
+    return Recording(
+        recording_name(first),
+        tuple(record for record in aligned if not record.vertical),
+        next((record for record in aligned if record.vertical), None),
+    )
 
 
 def group_components(records: Iterable[Record]) -> list[Recording]:
@@ -83,11 +121,4 @@ def group_components(records: Iterable[Record]) -> list[Recording]:
     groups: dict[int, list[Record]] = {}
     for record in records:
         groups.setdefault(grouping.add(place_of(record)), []).append(record)
-    return [
-        Recording(
-            recording_name(group[0]),
-            tuple(record for record in group if not record.vertical),
-            next((record for record in group if record.vertical), None),
-        )
-        for group in groups.values()
-    ]
+    return [as_recording(group) for group in groups.values()]

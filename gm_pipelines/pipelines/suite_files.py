@@ -1,13 +1,12 @@
 """The motions in some files and folders, read one at a time so that memory stays flat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gm_pipelines import limits
-from gm_pipelines.io.recordings import Recording, group_components
-from gm_pipelines.io.records import read_records, record_files
-from gm_pipelines.io.text import WrongContent
+from gm_pipelines.io.recordings import Recording, group_components, starting_with
+from gm_pipelines.io.records import alive, read_records, record_files, usable_records
 from gm_pipelines.physics.record import Record
 from gm_pipelines.pipelines.suite_folder import MISSED, SPECTRA, SUMMARY
 
@@ -34,7 +33,7 @@ class SuiteFiles:
         given = [self.paths] if isinstance(self.paths, str | Path) else self.paths
         found: dict[tuple[Path, int], Record] = {}
         for path in map(Path, given):
-            for header in self._in_folder(path) if path.is_dir() else self._headers(path):
+            for header in self._in_folder(path) if path.is_dir() else self._in_file(path):
                 found[_source(header).resolve(), header.metadata["channel_index"]] = header
         if not found:
             where = ", ".join(map(str, given))
@@ -52,9 +51,14 @@ class SuiteFiles:
 
     @property
     def left_out(self) -> dict[str, str]:
-        """A line for the list of inputs, if anything was skipped."""
-        more = [f"And {len(self.skipped) - 5} more."] * (len(self.skipped) > 5)
-        return {"Not read": " ".join(self.skipped[:5] + more)} if self.skipped else {}
+        """Lines for the list of inputs: what was skipped, and what its provider left raw."""
+        records = (record for motion in self.headers for record in motion.components)
+        raw = [f"{record.name}." for record in records if record.metadata.get("uncorrected")]
+        return {
+            title: " ".join(lines[:5] + [f"And {len(lines) - 5} more."] * (len(lines) > 5))
+            for title, lines in (("Not read", self.skipped), ("Uncorrected", raw))
+            if lines
+        }
 
     def __iter__(self) -> Iterator[Recording]:
         for motion in self.headers:
@@ -64,17 +68,11 @@ class SuiteFiles:
             )
 
     def read(self, header: Record) -> Record:
-        return read_records(_source(header), self.units, self.dt)[header.metadata["channel_index"]]
+        records = read_records(_source(header), self.units, self.dt)
+        return starting_with(records[header.metadata["channel_index"]], header)
 
-    def _headers(self, path: Path) -> list[Record]:
-        return [
-            replace(
-                record,
-                acceleration=record.acceleration[:2].copy(),
-                metadata={**record.metadata, "channel_index": index},
-            )
-            for index, record in enumerate(read_records(path, self.units, self.dt))
-        ]
+    def _in_file(self, path: Path) -> list[Record]:
+        return _headers(alive(read_records(path, self.units, self.dt), self.skipped.append))
 
     def _in_folder(self, folder: Path) -> list[Record]:
         candidates = [
@@ -89,13 +87,11 @@ class SuiteFiles:
         return headers or self._readable(below)
 
     def _readable(self, paths: list[Path]) -> list[Record]:
-        headers = []
-        for path in paths:
-            try:
-                headers += self._headers(path)
-            except WrongContent as error:
-                self.skipped.append(str(error))
-        return headers
+        return _headers(usable_records(paths, self.units, self.dt, self.skipped.append))
+
+
+def _headers(records: Iterable[Record]) -> list[Record]:
+    return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
 
 
 def _source(record: Record) -> Path:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from gm_pipelines.io.recordings import Grouping, place_of, recording_name
+from gm_pipelines.io.recordings import Grouping, as_recording, place_of
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import intensity_measures
+from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
@@ -18,8 +19,6 @@ def measures_row(
     record: Record, periods: Sequence[float] = (), damping: float = 0.05
 ) -> dict[str, str | float]:
     """The record's intensity measures, and its Sa at `periods`."""
-    if not record.acceleration.any():
-        raise ValueError(f"{record.name} has no motion: every sample is zero.")
     measures = intensity_measures(record.acceleration, record.dt)
     row: dict[str, str | float] = {
         "record": record.name,
@@ -41,7 +40,7 @@ def measures_row(
 
         sa = response_spectrum(record.acceleration, record.dt, periods, damping) / GRAVITY
         row |= {f"sa_{period:g}s_g": value for period, value in zip(periods, sa, strict=True)}
-    return row
+    return row | {flag: int(flag in record.metadata) for flag in ("uncorrected", "offset_removed")}
 
 
 def spectra_in_g(
@@ -56,16 +55,12 @@ def spectra_in_g(
     for record in records:
         sa = response_spectrum(record.acceleration, record.dt, periods, damping)
         yield f"{record.name} Sa {ending}", sa / GRAVITY
-        if record.vertical:
-            continue
         number = grouping.add(place_of(record))
-        first = waiting.pop(number, None)
-        if first is None:
-            waiting[number] = record
-        elif first.dt == record.dt:
-            # As PEER does, cut both components to the shorter.
-            shared = min(len(first.acceleration), len(record.acceleration))
-            pair = first.acceleration[:shared], record.acceleration[:shared]
-            for name, rotated in (("RotD50", rotd50), ("RotD100", rotd100)):
-                sa = rotated(*pair, record.dt, periods, damping)
-                yield f"{recording_name(record)} {name} {ending}", sa / GRAVITY
+        if record.vertical or (first := waiting.setdefault(number, record)) is record:
+            continue
+        del waiting[number]
+        recording = as_recording([first, record])
+        pair, dt = on_one_axis(recording.horizontals)
+        for name, rotated in (("RotD50", rotd50), ("RotD100", rotd100)):
+            sa = rotated(pair[0], pair[1], dt, periods, damping)
+            yield f"{recording.name} {name} {ending}", sa / GRAVITY

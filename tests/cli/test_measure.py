@@ -68,3 +68,14 @@ def test_durations_and_arias_intensity_are_those_that_peer_publishes(data, tmp_p
         for key in ("arias_m_s", "d5_75_s", "d5_95_s"):
             larger = max(float(ours[published[file]][key]) for file in ("file_h1", "file_h2"))
             assert larger == pytest.approx(float(published[f"published_{key}"]), abs=0.06)
+
+
+def test_an_offset_is_not_shaking_and_a_dead_channel_stops_nothing(tmp_path):
+    burst = np.pad(SINE * np.hanning(2001), 3000)
+    for name, samples in (("clean", burst), ("offset", burst + 0.01 * G), ("still", 0 * burst)):
+        write_record(Record(samples, 0.005, name), tmp_path / "in")
+    assert "still is a dead channel" in measure(tmp_path / "in", "--out", tmp_path / "m.csv").output
+    clean, offset = rows_of(tmp_path / "m.csv")
+    assert (clean["offset_removed"], offset["offset_removed"]) == ("0", "1")
+    for key in ("pga_g", "pgv_m_s", "d5_95_s"):
+        assert float(offset[key]) == pytest.approx(float(clean[key]), rel=1e-3)

@@ -65,7 +65,7 @@ def geonet():
     return (
         "Corrected accelerogram 2018 GNS Science\nSite ABCD\nNumber of points    60\n"
         "Instrument corrected data at 0.010 sec intervals\nComponent N00E\n"
-        "Acceleration:  peak    -41.6 mm/s/s at  43.68 sec\n"
+        "Acceleration:  peak   2742.6 mm/s/s at  43.68 sec\n"
         + block(np.zeros(100), "%8d", 10)
         + block(WAVE * 1000 * G, "%8.2f", 10) * 3
     )
@@ -74,6 +74,15 @@ def geonet():
 def esm(kind="ACCELERATION", units="cm/s^2"):
     header = f"SAMPLING_INTERVAL_S: 0.01\nNDATA: 60\nUNITS: {units}\nDATA_TYPE: {kind}\n"
     return header + block(WAVE * 100 * G, "%f", 1)
+
+
+def volume_1(body, unit="g"):
+    header = (
+        "Uncorrected Accelerogram Data\nA quake\nChan  1: 90 Deg\nNo. of Points = 60\n"
+        f"Units of uncor data are sec and {unit} .   Max = .280 g\n"
+    )
+    numbers = block(np.zeros(100), "%5d", 16) + block(np.zeros(50), "%10.3f", 8)
+    return f"{header}{numbers}{body}/& End of data\n"
 
 
 def commas(text):
@@ -93,7 +102,24 @@ SAME = {
     "at2 header over columns": "NPTS= 60, DT= 0.01\n" + CSV,
     "at2 header over unnamed columns": "units: g\nNPTS= 60, DT= 0.01\n" + table("", "{t:.2f} {a}"),
     "csmip": csmip(),
+    "csmip volume 1": volume_1(
+        " 60 Accelerogram points at 100 pts/sec in units of g\n" + block(WAVE, "%9.6f", 8)
+    ),
+    "renadic": volume_1(block(np.column_stack([TIMES, WAVE * 10]).ravel(), "%8.4f", 10), "G/10"),
     "cosmos": cosmos(),
+    "cosmos that ends as csmip does": cosmos().replace("End-of-data", "/& --- End of data"),
+    "geonet volume 1": geonet().replace("data at 0.010 sec intervals", "at intervals of 0.01 s"),
+    "asa": "ARCHIVO ESTANDAR DE ACELERACION:\nORIENTACION C1-C6 : /N90E\n"
+    "INTERVALO DE MUESTREO, C1-C6 (s) : /0.01\nNUM. TOTAL DE MUESTRAS, C1-C6 : /60\n"
+    "UNIDADES DE LOS DATOS : Gal (cm/s/s)\nDATOS DE ACELERACION:\n CANAL-1\n N90E\n"
+    + block(WAVE * 100 * G, "%10.4f", 1),
+    "count and step on two lines": table("in g\n60\n0.01", "{a}"),
+    "step and count on two lines": table("in g\n0.01\n60", "{t:.2f} {a}"),
+    "count and step over a block": "in g\n60\n0.01\n" + block(WAVE, "%12.5f", 7),
+    "a sum below": table("dt = 0.01, in g", "{a}") + f"\n{WAVE.sum():.5f}\n",
+    "a peak below a table": CSV + f"\n,{WAVE.max()}\n",
+    "pandas' column numbers": table("# units: g, as saved\n0,1"),
+    "pandas' column and row numbers": table("# units: g, as saved\n,0,1", "{i},{t:.2f},{a}"),
     "smc": smc(),
     "geonet": geonet(),
     "esm": esm(),
@@ -162,6 +188,12 @@ REFUSED = {
     "decimals or thousands": [
         table("t (s)\ta (gal)", "{t:.2f}\t{a}").replace(f"\t{WAVE[5]}", "\t1,234")
     ],
+    "stands apart": [table("", "{a}") + "\n7.5\n"],
+    "peak of 0.28 g, but the samples reach 2.79": [
+        volume_1(block(np.column_stack([TIMES, WAVE * 10]).ravel(), "%8.4f", 10))
+    ],
+    "unit cm/s2, and the column's label g": ["Units: cm/s2\n" + CSV],
+    "Apply the factor": ["Multiply by 0.01 to get g\n" + table()],
     "step of 0.02 s": [table("dt = 0.02 s")],
     "one channel or several": [table("", "{a} 0.5 -0.5"), table("", "{t:.2f}" + " {a}" * 5)],
     "spectrum": [table("Period (s),Sa (g)"), table(values=np.abs(WAVE))],

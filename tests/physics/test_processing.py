@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.physics.intensity import velocity_and_displacement
-from gm_pipelines.physics.processing import correct_baseline, resample
+from gm_pipelines.physics.processing import correct_baseline, remove_offset, resample
 
 
 def wave_group(time, frequency):
@@ -34,3 +34,15 @@ def test_a_record_without_drift_starts_and_ends_at_rest(seed, samples):
     assert (len(record), record[0], record[-1]) == (samples, 0, 0)
     for motion in velocity_and_displacement(record, 0.01):
         assert abs(motion[-1]) < 1e-9 * np.abs(motion).max()
+
+
+@pytest.mark.parametrize("fling", [0.0, 1.0])
+def test_an_offset_and_a_trend_go_and_a_permanent_displacement_stays(fling):
+    times = np.arange(4000) * 0.01
+    shaking = np.random.default_rng(1).normal(size=4000) * np.exp(-(((times - 12) / 3) ** 2))
+    step = np.where(abs(times - 12) < 2, -np.sin(np.pi * (times - 12) / 2), 0) * np.pi / 8
+    motion = np.gradient(np.gradient(shaking)) + fling * step
+    assert remove_offset(motion, 0.01) is motion
+    corrected = remove_offset(motion + 0.1 - 0.002 * times, 0.01)
+    assert corrected == pytest.approx(motion, abs=1e-4)
+    assert corrected.cumsum().sum() * 0.01**2 == pytest.approx(fling, abs=0.01)

@@ -1,7 +1,9 @@
 """One channel as its file gives it, and the checks that every format shares."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,7 +18,7 @@ _TIME_TOLERANCE_IN_STEPS = 0.2
 
 @dataclass(frozen=True)
 class Channel:
-    """`units`, `dt` and `count` are what the file states, or None."""
+    """`units`, `dt`, `count`, `peak` and `vertical` are what the file states, or None."""
 
     values: Array
     units: str | None
@@ -24,6 +26,8 @@ class Channel:
     count: int | None = None
     component: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
+    peak: float | None = None
+    vertical: bool | None = None
 
 
 def identify(event: str, station: str) -> dict[str, Any]:
@@ -54,6 +58,15 @@ def number_in(text: str) -> float | None:
     """The number that a header's optional field starts with."""
     match = re.match(NUMBER, text.strip())
     return to_float(match[0]) if match else None
+
+
+def start_time(text: str) -> dict[str, Any]:
+    """The metadata for the date and time of the first sample, if the text is that."""
+    from dateutil.parser import parse
+
+    with suppress(ValueError, OverflowError):
+        return {"start_time": parse(text.replace("_", "T")).replace(tzinfo=UTC).timestamp()}
+    return {}
 
 
 def time_step_of(times: Array) -> float:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gm_pipelines.io import labels
+from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import is_numeral, read_values, to_float
-from gm_pipelines.io.recordings import split_component
 from gm_pipelines.io.records.channel import Channel, refuse_quantity, search, time_step_of
 from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
@@ -64,6 +63,11 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
         del columns[0]
     time = _time_column(table, columns)
     named = any(table.labels[column] for column in columns)
+    listed = directions.in_notes(table.notes, len(columns) - (time is not None))
+    if not named and len(listed) > 1:
+        given = dict(zip([column for column in columns if column != time], listed, strict=True))
+        table = replace(table, labels=[given.get(i, "") for i in range(len(table.labels))])
+        named = True
     if time is None and not named and len(columns) > 1:
         return [_channel(_one_series(table, columns), "", table.notes)]
     if not named and len(columns) > 3:
@@ -80,21 +84,23 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
         dt = time_step_of(times[order])
     channels = []
     for number, column in enumerate(chosen, start=1):
-        label = table.labels[column]
         rows = table.down_to_last(column) if len(chosen) > 1 and named else table
         if len(rows.rows) == len(table.rows) - 1:
             rows = table  # one value short is a file cut short, not a shorter channel
-        channel = _channel(rows.numbers(column)[order], label, table.notes, dt)
-        channels.append(
-            channel
-            if channel.component or len(chosen) == 1
-            else replace(channel, component=str(number))
-        )
+        place = str(number) if len(chosen) > 1 else ""
+        values = rows.numbers(column)[order]
+        channels.append(_channel(values, table.labels[column], table.notes, dt, place))
+    if len(channels) > 3:  # a table of several recordings, which only their labels can pair
+        for channel, column in zip(channels, chosen, strict=True):
+            bare = _bare(table.labels[column]) or channel.component
+            channel.metadata["recording"] = directions.split_component(bare)[0]
     return channels
 
 
-def _channel(values: Array, label: str, notes: list[str], dt: float | None = None) -> Channel:
-    """One column, with what its label and the notes above it state."""
+def _channel(
+    values: Array, label: str, notes: list[str], dt: float | None = None, place: str = ""
+) -> Channel:
+    """One column, with what its label and the notes above it state. `place` is among several."""
     named = "\n".join(filter(_NAMING_LINE.match, notes))
     notes = [note for note in notes if not _NAMING_LINE.match(note)]
     if labels.quantity_of(label) != "acceleration" and (other := labels.other_motion(notes)):
@@ -102,43 +108,55 @@ def _channel(values: Array, label: str, notes: list[str], dt: float | None = Non
     stated_dt = labels.stated_time_step(notes)
     if dt and stated_dt and abs(dt / stated_dt - 1) > 0.01:
         raise ValueError(f"The header gives a step of {stated_dt:g} s, and the times {dt:g} s.")
+    bare = _bare(label)
+    component = directions.in_label(bare) or (bare if len(bare) > 1 and place else "") or place
+    if not place:
+        component = (
+            search("component ?:(.*)", named)
+            or component
+            or search(r"\bchan +\d+ ?: *(\d+ +deg|\w+)", "\n".join(notes))
+            or "".join(directions.in_notes(notes, 1))
+            or (bare if len(bare) > 1 and not labels.unit_in(bare) else "")
+        )
+    metadata = {
+        "recording": search("recording ?:(.*)", named),
+        "uncorrected": bool(search(r"\b(uncorrected|unprocessed|raw)\b", "\n".join(notes))),
+    }
+    units, count = _units(values, label, notes), labels.stated_count(notes)
+    return Channel(values, units, dt or stated_dt, count, component, metadata)
+
+
+def _bare(label: str) -> str:
+    """A label without its unit and the word for acceleration."""
+    words = r"(?i)[(\[].*|acc?el[a-z]*\.?|acc\.?|_(?:g|gal|c?m_s2)$"
+    return re.sub(words, "", label[:100]).strip(" _-")
+
+
+def _units(values: Array, label: str, notes: list[str]) -> str | None:
+    own = labels.unit_in(label)
+    declared = labels.stated_unit(note for note in notes if re.match(r"(?i)\W*units?\b", note))
+    if own and declared and own != declared:
+        raise ValueError(f"The header gives the unit {declared}, and the column's label {own}.")
+    # Whole numbers have not been scaled yet; with others, a scale factor is one that was applied.
+    pending = r"multiply|divide|to be (?:multiplied|divided|scaled)"
+    if values.any() and (values == np.round(values)).all():
+        pending += "|factor|multiplier"
+    if note := search(rf"^(.{{0,80}}\b(?:{pending})\b.{{0,40}}\d.{{0,40}})", "\n".join(notes)):
+        raise ValueError(f"Apply the factor in {note!r} to the values, and delete that note.")
     # A label's own bracket that is not understood, such as (0.01 g), is not overruled by a note.
-    units = labels.unit_in(label) or (
-        None if re.search(r"[(\[]", label) else labels.stated_unit(notes)
-    )
-    bare = re.sub(r"(?i)[(\[].*|acc[a-z]*\.?|_(?:g|gal|c?m_s2)$", "", label[:100]).strip(" _-")
-    component = (
-        search("component ?:(.*)", named)
-        or split_component(bare)[1]
-        or search(r"\bchan +\d+ ?: *(\d+ +deg|\w+)", "\n".join(notes))
-        or (bare if len(bare) > 1 and not labels.unit_in(bare) else "")
-    )
-    metadata = {"recording": search("recording ?:(.*)", named)}
-    return Channel(values, units, dt or stated_dt, labels.stated_count(notes), component, metadata)
+    return own or (None if re.search(r"[(\[]", label) else labels.stated_unit(notes))
 
 
 def _with_count_line_as_note(sheet: Sheet) -> Sheet:
     """DEEPSOIL and others open with the count and the time step, which look like a row of data."""
-    for i, row in enumerate(sheet.rows[:200]):
-        cells = " ".join(row).split()
-        if not all(map(is_numeral, cells)):
-            continue
-        counts = [cell for cell in cells if re.fullmatch(r"[1-9]\d{1,11}(?:\.0*)?", cell)]
-        steps = [cell for cell in cells if re.fullmatch(r"0?[.,]\d+|[\d.]+[Ee]-\d+", cell)]
-        note = None
-        if (
-            len(cells) == 2
-            and counts
-            and steps
-            and not _continues(cells, sheet.rows[i + 1 : i + 2])
-        ):
-            note = f"# npts = {counts[0].partition('.')[0]} dt = {to_float(steps[0])}"
-        elif cells == counts == [str(len(sheet.rows) - i - 1)]:
-            note = f"# npts = {counts[0]}"
-        if note:
-            return replace(sheet, rows=[*sheet.rows[:i], [note], *sheet.rows[i + 1 :]])
-        break
-    return sheet
+    words = (" ".join(row).split() for row in sheet.rows[:200])
+    i, cells = next(((i, row) for i, row in enumerate(words) if all(map(is_numeral, row))), (0, []))
+    counts = [cell for cell in cells if re.fullmatch(r"[1-9]\d{1,11}(?:\.0*)?", cell)]
+    steps = [cell for cell in cells if re.fullmatch(r"0?[.,]\d+|[\d.]+[Ee]-\d+", cell)]
+    if len(cells) != 2 or not counts or not steps or _continues(cells, sheet.rows[i + 1 : i + 2]):
+        return sheet
+    note = f"# npts = {counts[0].partition('.')[0]} dt = {to_float(steps[0])}"
+    return replace(sheet, rows=[*sheet.rows[:i], [note], *sheet.rows[i + 1 :]])
 
 
 def _continues(cells: list[str], below: list[list[str]]) -> bool:
@@ -179,6 +197,8 @@ def _counts_rows(table: Table, column: int) -> bool:
 def _time_column(table: Table, columns: list[int]) -> int | None:
     """The column that is named as time, or else a first column that keeps rising or falling."""
     named = [c for c in columns if table.quantities[c] in ("time", "period")]
+    # Beside L and V, a T that swings about zero is the transverse component.
+    named = [c for c in named if table.labels[c] != "T" or not _swings(table, c)]
     if any(not np.array_equal(table.texts(c), table.texts(named[0])) for c in named[1:]):
         raise ValueError("The table has several columns of time: keep one record to a file.")
     if named:
@@ -191,25 +211,29 @@ def _time_column(table: Table, columns: list[int]) -> int | None:
     return columns[0] if one_way and (steps != 0).mean() > 0.3 else None
 
 
+def _swings(table: Table, column: int) -> bool:
+    return int(np.count_nonzero(np.diff(table.numbers(column, missing=0.0) < 0))) > 1
+
+
 def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
     if len(columns) > _MOST_CHANNELS:
         raise ValueError(f"The table is over the limit of {_MOST_CHANNELS} channels.")
     held = {column: table.quantities[column] for column in columns}
-    if named := [column for column in columns if held[column] == "acceleration"]:
-        directions = [c for c in columns if split_component(table.labels[c])[1]]
-        return sorted({*named, *(c for c in directions if held[c] == "unknown")})
-    # N is north here, as the column that counts rows is already gone.
-    unknown = [column for column in columns if held[column] in ("unknown", "index")]
-    if not unknown:
+    named = [column for column in columns if held[column] == "acceleration"]
+    # N is north and T transverse here, as the columns of row numbers and time are already gone.
+    unknown = [column for column in columns if held[column] in ("unknown", "index", "period")]
+    if named:
+        unknown = [column for column in unknown if directions.in_label(table.labels[column])]
+    elif not unknown:
         others = [x for x in held.values() if x in ("velocity", "displacement", "counts")]
         if others:
             refuse_quantity(others[0])
         raise ValueError("The table has no column of acceleration.")
-    if 1 < len(unknown) <= 9 and len(table.rows) > 10:
-        series = {column: table.numbers(column, missing=0.0) for column in unknown}
+    if unknown and 1 < len(named + unknown) <= 9 and len(table.rows) > 10:
+        series = {c: table.numbers(c, missing=0.0) for c in columns if held[c] != "time"}
         rates = [c for c in unknown if not any(_is_integral(series[c], x) for x in series.values())]
-        return rates or unknown
-    return unknown
+        return sorted(named + rates) or unknown
+    return sorted(named + unknown)
 
 
 def _is_integral(series: Array, rate: Array) -> bool:

@@ -1,7 +1,11 @@
-"""Formats of fixed-width Fortran blocks: CSMIP V2, COSMOS, USGS SMC and GeoNet V2A."""
+"""Formats of fixed-width Fortran blocks: CSMIP and RENADIC, COSMOS, USGS SMC and GeoNet."""
 
 import re
+from typing import Any
 
+import numpy as np
+
+from gm_pipelines import limits
 from gm_pipelines.io import labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
 from gm_pipelines.io.records.channel import (
@@ -11,11 +15,17 @@ from gm_pipelines.io.records.channel import (
     refuse_quantity,
     required,
     search,
+    start_time,
+    time_step_of,
 )
+from gm_pipelines.physics.arrays import Array
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _START = r"^[ \t]{0,20}"
 _CSMIP_TITLE = re.compile(_START + "corrected accelerogram", _FLAGS)
+_VOLUME_1_TITLE = re.compile(_START + "uncorrected accelerogram data", _FLAGS)
+_VOLUME_1_BLOCK = re.compile(_START + r"\d{1,12} accelerogram points at(.*)\n", _FLAGS)
+_VOLUME_3_TITLE = re.compile(_START + r"(?:response|fourier)\b.{0,30} spectra", _FLAGS)
 _CSMIP_BLOCK = re.compile(_START + r"(\d{1,12}) points of (accel|veloc|displ) data(.*)\n", _FLAGS)
 _GEONET_TITLE = re.compile(_START + "(?:un)?corrected accelerogram.{0,80}GNS", _FLAGS)
 _COSMOS_TITLE = re.compile(r"^.{0,40}\(Format v\d\d\.\d\d with +\d+ text lines\)", _FLAGS)
@@ -27,10 +37,19 @@ _SMC_TITLE = re.compile(
 _SMC_INTEGERS = re.compile(_START + r"(?:-?\d{1,10}[ \t]{1,20}){7}-?\d{1,10}[ \t]*$", re.MULTILINE)
 _SMC_UNKNOWN = 1e38
 _MOST_CHANNELS = 200
+_DIGITISED_STEP = 0.005
 
 
 def is_csmip(head: str) -> bool:
     return bool(_CSMIP_TITLE.search(head) and re.search(r"(?i)\bchan +\d+ ?:", head))
+
+
+def is_volume_1(head: str) -> bool:
+    return bool(_VOLUME_1_TITLE.search(head) and re.search(r"(?i)\bchan +\d+ ?:", head))
+
+
+def is_volume_3(head: str) -> bool:
+    return _VOLUME_3_TITLE.match(head.lstrip()) is not None
 
 
 def is_geonet(head: str) -> bool:
@@ -58,22 +77,66 @@ def parse_csmip(text: str) -> list[Channel]:
         following = _CSMIP_BLOCK.search(part, block.end(), end)
         body = part[block.end() : following.start() if following else end]
         header, layout = part[: min(block.start(), 5000)], block[3][:200]
-        lines = [line.strip() for line in header.split("\n") if line.strip()]
-        station = search(r"station no\. *(\w+)", header)
-        metadata = identify(" ".join(lines[2][:40].split()) if len(lines) > 2 else "", station)
-        if (location := search(r"location:(.*)", header)) and metadata["recording"]:
-            metadata["recording"] += f", {location}"
+        component, metadata = _csmip_description(header)
         channels.append(
             Channel(
                 read_values(body, int(search(r"\(\d+[fe](\d\d?)\.", layout) or 10)),
                 labels.unit_in(layout),
                 labels.stated_time_step([layout]),
                 int(block[1]),
-                search(r"chan +\d+ ?: *(\d+ +deg|\w+)", header),
-                metadata | {"provider": "CSMIP"},
+                component,
+                metadata,
+                number_in(search(r"^ *peak acceleration *=(.*)", header)),
             )
         )
     return channels
+
+
+def parse_volume_1(text: str) -> list[Channel]:
+    """13 lines of text, 14 of numbers, then samples. The earlier layout gives each one's time."""
+    channels: list[Channel] = []
+    for part in _parts(_VOLUME_1_TITLE, text):
+        lines = part.partition("/&")[0].split("\n")
+        first = next((i for i, x in enumerate(lines) if re.fullmatch(r"[-\d \t]{20,}", x)), 0)
+        header, body = "\n".join(lines[:first])[:5000], "\n".join(lines[first + 14 :])
+        count = int(required(r"no\. of points *= *(\d{1,12})", header, "the number of points"))
+        units = required(r"units of .* and +(g(?:/10)?)\b", header, "the unit, g or g/10")
+        if block := _VOLUME_1_BLOCK.search(body):
+            values = read_values(body[block.end() :], 9)
+            dt = labels.stated_time_step([block[1].replace("pts/", "samples/")])
+        else:
+            values, dt, count = _timed_samples(read_values(body, 7), count)
+        in_g = values / 10 if units.endswith("10") else values
+        peak = number_in(search(r"\bmax *=(.*)", header))
+        component, metadata = _csmip_description(header)
+        metadata["uncorrected"] = True
+        channels.append(Channel(in_g, "g", dt, count, component, metadata, peak))
+    return channels
+
+
+def _timed_samples(pairs: Array, count: int) -> tuple[Array, float, int]:
+    """Film was digitised at uneven times, with straight lines between them."""
+    if len(pairs) != 2 * count or count < 2:
+        raise ValueError(f"The header gives {count:,} samples, but there are {len(pairs) // 2:,}.")
+    times, values = pairs[::2], pairs[1::2]
+    if np.ptp(np.diff(times)) < 0.0015 or (np.diff(times) < 0).any():
+        return values, time_step_of(times), count
+    count = limits.count("The length", int(np.ptp(times) / _DIGITISED_STEP), limits.MAX_SAMPLES)
+    even = times[0] + _DIGITISED_STEP * np.arange(count)
+    return np.interp(even, times, values), _DIGITISED_STEP, count
+
+
+def _csmip_description(header: str) -> tuple[str, dict[str, Any]]:
+    lines = [line.strip() for line in header.split("\n") if line.strip()]
+    # A corrected file puts a line of its own above the header of the uncorrected.
+    below = next((i + 1 for i, line in enumerate(lines) if _VOLUME_1_TITLE.match(line)), 2)
+    event = " ".join("".join(lines[below : below + 1])[:40].split())
+    metadata = identify(event, search(r"station no\. *(\w+)\s", header))
+    if (location := search(r"location:(.*)", header)) and metadata["recording"]:
+        metadata["recording"] += f", {location}"
+    metadata |= start_time(search(r"start time:([-\d/,:. ]+)", header))
+    provider = "RENADIC" if "RENADIC" in header else "CSMIP"
+    return search(r"chan +\d+ ?: *(\d+ +deg|\w+)", header), metadata | {"provider": provider}
 
 
 def parse_cosmos(text: str) -> list[Channel]:
@@ -91,16 +154,21 @@ def parse_cosmos(text: str) -> list[Channel]:
         reals = re.search(r"Real-header.*\n([-+\d.Ee\s]*)\n", header)
         # The 62nd real is the step of these samples, in ms; the 34th is the recorder's.
         step = read_values(reals[1] if reals else "")[61:62]
-        body = re.split("(?i)end-of-data", part[block.end() :], maxsplit=1)[0]
+        body = re.split("(?i)end-of-data|/&", part[block.end() :], maxsplit=1)[0]
         event, station = search("^Origin:(.{0,22})", header), search(r"Code: ?(\S+)", header)
+        metadata = identify(event, station) | {
+            "magnitude": number_in(search("Mw= ?(.*)", header)),
+            "uncorrected": part.lstrip().lower().startswith(("uncor", "raw")),
+            **start_time(search(r"start time:([-\d/,:. ]+)", header)),
+        }
         channels.append(
             Channel(
                 read_values(body, int(search(r"\(\d*[fei](\d\d?)", block[4]) or 0)),
                 labels.unit_in(f"({units})"),
                 float(step[0]) / 1000 if len(step) and step[0] > 0 else None,
                 int(block[1]),
-                search(r"Sta Chan *\d* ?: *(\d+ +deg|\w+)", header),
-                identify(event, station) | {"magnitude": number_in(search("Mw= ?(.*)", header))},
+                search(r"Sta Chan?[ \d?]*:[ \d]{0,4}?:? *(\d+ *deg|[a-z]\w*)", header),
+                metadata,
             )
         )
     return channels or refuse_quantity("velocity or displacement")
@@ -126,6 +194,7 @@ def parse_smc(text: str) -> list[Channel]:
         "distance_km": float(reals[16]) if reals[16] < _SMC_UNKNOWN else None,
         "distance_type": "Repi",
         "provider": "USGS",
+        "uncorrected": title[1].startswith("UN"),
     }
     component = search(r"component ?= *(\S*)", header)
     # The 13th integer is the sensor's angle from straight up.
@@ -154,11 +223,15 @@ def parse_geonet(text: str) -> list[Channel]:
             "distance_km": number_in(search(r"Dist *(\d.*)", header)),
             "distance_type": "Repi",
             "provider": "GeoNet",
+            "uncorrected": part.lstrip()[0] in "Uu",
         }
-        step = required(rf"data at ({NUMBER}) sec intervals", header, "the time step")
-        units = labels.unit_in(search(rf"^Acceleration: +peak +{NUMBER} +(\S+)", header))
+        step = required(rf"(?:data at|intervals of) +({NUMBER}) s", header, "the time step")
+        peak = search(rf"^Acceleration: +peak +({NUMBER} +\S+)", header)
+        units, dt = labels.unit_in(peak.partition(" ")[2]), to_float(step)
         component = search(r"^Component +(\S+)", header)
-        channels.append(Channel(values[:count], units, to_float(step), count, component, metadata))
+        channels.append(
+            Channel(values[:count], units, dt, count, component, metadata, number_in(peak))
+        )
     return channels
 
 

@@ -1,4 +1,4 @@
-"""Formats whose header is `key: value` lines: ESM and ITACA, old and new, and AFAD."""
+"""Formats whose header is `key: value` lines: ESM, ITACA, AFAD and Mexico's ASA."""
 
 import re
 
@@ -11,6 +11,7 @@ from gm_pipelines.io.records.channel import (
     refuse_quantity,
     required,
     search,
+    start_time,
 )
 
 _FIRST_VALUES = re.compile(r"^[ \t\"]*[-+]?[.,]?\d[-+\d.,;\"Ee \t]*$", re.MULTILINE)
@@ -26,6 +27,10 @@ def is_old_itaca(head: str) -> bool:
 
 def is_afad(head: str) -> bool:
     return re.search("STRONG.GROUND.MOTION.RECORDS.OF.TURK", head) is not None
+
+
+def is_asa(head: str) -> bool:
+    return "ARCHIVO ESTANDAR DE ACELERACION" in head
 
 
 def parse_esm(text: str) -> list[Channel]:
@@ -46,9 +51,13 @@ def parse_esm(text: str) -> list[Channel]:
         "distance_type": "Repi",
         "vs30": number_in(_field("VS30_M/S", header)),
         "provider": _field("DATA_CREATOR", header) or "ESM",
+        "uncorrected": _field("PROCESSING", header).lower().startswith(("none", "unproc", "raw")),
     }
+    metadata |= start_time(_field("DATE_TIME_FIRST_SAMPLE_YYYYMMDD_HHMMSS", header))
     dt, count = _step("SAMPLING_INTERVAL_S", header), _count("NDATA", header)
-    return [Channel(read_values(body), labels.unit_in(f"({units})"), dt, count, stream, metadata)]
+    unit = labels.unit_in(f"({units})")
+    peak = number_in(_field("PGA_CM/S^2", header)) if unit == "cm/s2" else None
+    return [Channel(read_values(body), unit, dt, count, stream, metadata, peak)]
 
 
 def parse_old_itaca(text: str) -> list[Channel]:
@@ -75,10 +84,37 @@ def parse_afad(text: str) -> list[Channel]:
         raise ValueError(f"The file is cut short or damaged: a row lacks one of {components}.")
     metadata = identify(_field("EARTHQUAKE DATE", header), _field("STATION ID", header))
     facts = {"magnitude": number_in(_field("EARTHQUAKE MAGNITUDE", header)), "provider": "AFAD"}
+    metadata["uncorrected"] = "RAW PGA" in header
     units = labels.unit_in(search(r"PGA VALUES *(\([^)\n]{1,20}\))", header))
     return [
         Channel(values[i :: len(components)], units, dt, count, component, metadata | facts)
         for i, component in enumerate(components)
+    ]
+
+
+def parse_asa(text: str) -> list[Channel]:
+    """A column a channel. Fields give a value for each, as `/V/N90E/N00E`, six channels a line."""
+    header, _, data = text.partition("DATOS DE ACELERACION")
+
+    def each(key: str) -> list[str]:
+        lines = re.findall(rf"(?m)^{re.escape(key)}.*C\d+-C\d+.*:(.*)", header[:20_000])
+        return [value.strip() for line in lines for value in line.split("/")[1:]]
+
+    components, steps = each("ORIENTACION"), each("INTERVALO DE MUESTREO")
+    counts, width = each("NUM. TOTAL DE MUESTRAS"), len(components)
+    if not 0 < width == len(steps) == len(counts):
+        raise ValueError("The header lacks a channel's orientation, time step or count of samples.")
+    values = read_values(_split(data)[1], 10)
+    if len(values) % width:
+        raise ValueError(f"The file is cut short or damaged: a row lacks one of {components}.")
+    event = f"{_field('FECHA DEL SISMO [GMT]', header)} {_field('HORA EPICENTRO (GMT)', header)}"
+    metadata = identify(event.strip(), _field("CLAVE DE LA ESTACION", header))
+    metadata |= {"provider": _field("INSTITUCION RESPONSABLE", header), "uncorrected": True}
+    units = labels.unit_in(_field("UNIDADES DE LOS DATOS", header))
+    # The writer repeats the last row once or twice, past the count.
+    return [
+        Channel(values[i::width][:count], units, to_float(steps[i]), count, components[i], metadata)
+        for i, count in enumerate(int(to_float(count)) for count in counts)
     ]
 
 

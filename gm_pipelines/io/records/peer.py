@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from gm_pipelines import limits
-from gm_pipelines.io import labels
+from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
 from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity, search
 
@@ -41,6 +41,8 @@ def parse(text: str) -> list[Channel]:
     component, metadata = _description(header[-2][:300] if len(header) > 2 else "")
     if header and header[0].startswith("PEER"):
         metadata["provider"] = "PEER"
+    if not component:
+        component = "".join(directions.in_notes(header, 1))
     count, dt = int(match[1] or match[3]), to_float(match[2] or match[4])
     limits.count("NPTS", count, limits.MAX_SAMPLES)
     values = read_values(body)

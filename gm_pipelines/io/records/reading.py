@@ -3,14 +3,15 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from gm_pipelines import limits
 from gm_pipelines.io import labels
-from gm_pipelines.io.recordings import is_vertical, split_component
+from gm_pipelines.io.directions import is_horizontal, is_vertical, split_component
+from gm_pipelines.io.recordings import check_directions
 from gm_pipelines.io.records import columns, fortran, keyed, peer, seismic
 from gm_pipelines.io.records.channel import Channel, refuse_quantity
 from gm_pipelines.io.sheets import is_workbook, read_sheets, text_sheet
@@ -19,13 +20,16 @@ from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
 _TEXT_FORMATS: dict[str, tuple[Callable[[str], bool], Callable[[str], list[Channel]]]] = {
+    "V3": (fortran.is_volume_3, lambda _: refuse_quantity("spectra")),
     "PEER": (peer.recognises, peer.parse),
     "ESM": (keyed.is_esm, keyed.parse_esm),
     "ITACA": (keyed.is_old_itaca, keyed.parse_old_itaca),
     "AFAD": (keyed.is_afad, keyed.parse_afad),
+    "ASA": (keyed.is_asa, keyed.parse_asa),
     "GeoNet": (fortran.is_geonet, fortran.parse_geonet),
     "COSMOS": (fortran.is_cosmos, fortran.parse_cosmos),
     "CSMIP": (fortran.is_csmip, fortran.parse_csmip),
+    "CSMIP V1": (fortran.is_volume_1, fortran.parse_volume_1),
     "SMC": (fortran.is_smc, fortran.parse_smc),
     "Abaqus": (columns.is_abaqus, columns.parse_abaqus),
 }
@@ -37,8 +41,11 @@ _OTHER_MOTION = {
     ".vel": "velocity",
     ".dt2": "displacement",
     ".dis": "displacement",
+    ".v3": "spectra",
+    ".v3a": "spectra",
+    ".v3c": "spectra",
 }
-_RECORD_SUFFIXES = {".at2", ".v2", ".v2a", ".v2c", ".smc", ".acc", ".mseed", ".sac"}
+_RECORD_SUFFIXES = {".at2", ".v1", ".v1a", ".v2", ".v2a", ".v2c", ".smc", ".acc", ".mseed", ".sac"}
 _DOCUMENT_SUFFIXES = {
     ".html", ".htm", ".json", ".xml", ".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".docx",
     ".py", ".tcl", ".m", ".ipynb", ".log", ".yaml", ".yml", ".toml",
@@ -67,8 +74,14 @@ def read_records(
             units = labels.settle_unit(ending[2].replace("-", "/"), units)
             dt = float(ending[1]) if ending[1] else dt
         format, channels = _parse(path, has_units=units is not None)
-        source = {"source": str(path), "format": format}
-        return [_record(c, stem, len(channels) > 1, units, dt, source) for c in channels]
+        source: dict[str, str | int] = {"source": str(path), "format": format}
+        records = [
+            _record(channel, stem, len(channels) > 1, units, dt, source | {"channel_index": index})
+            for index, channel in enumerate(channels)
+        ]
+        if all(c.vertical is None for c in channels) and not any(r.vertical for r in records):
+            check_directions("The file", [record.component for record in records])
+        return records
 
 
 def record_files(folder: str | Path) -> Iterator[Path]:
@@ -82,20 +95,40 @@ def record_files(folder: str | Path) -> Iterator[Path]:
                 yield path
 
 
+def usable_records(
+    paths: Iterable[Path], units: str | None, dt: float | None, on_skip: Callable[[str], object]
+) -> Iterator[Record]:
+    """The records of a folder's files, without other content, dead channels and raw twins."""
+    for path in paths:
+        corrected = path.with_suffix(re.sub(r"(?i)(?<=^\.v)[01]", "2", path.suffix))
+        if corrected != path and corrected.exists():
+            on_skip(f"{path}: {corrected.name} is the same record, corrected.")
+            continue
+        try:
+            yield from alive(read_records(path, units, dt), on_skip)
+        except WrongContent as error:
+            on_skip(str(error))
+
+
+def alive(records: list[Record], on_skip: Callable[[str], object]) -> Iterator[Record]:
+    for record in records:
+        if np.ptp(record.acceleration):
+            yield record
+        else:
+            source = record.metadata["source"]
+            on_skip(f"{source}: {record.name} is a dead channel, with no motion.")
+
+
 def folder_records(
     folder: str | Path, units: str | None, dt: float | None, on_skip: Callable[[str], object]
 ) -> Iterator[Record]:
     """`read_folder`, one record at a time."""
     if not Path(folder).is_dir():
         raise ValueError(f"{folder} is not a folder.")
-    found = False
-    for path in record_files(folder):
-        try:
-            yield from read_records(path, units, dt)
-            found = True
-        except WrongContent as error:
-            on_skip(str(error))
-    if not found:
+    record = None
+    for record in usable_records(record_files(folder), units, dt, on_skip):
+        yield record
+    if record is None:
         raise ValueError(f"{folder} holds no acceleration record.")
 
 
@@ -138,7 +171,7 @@ def _record(
     is_one_of_several: bool,
     units: str | None,
     dt: float | None,
-    source: dict[str, str],
+    source: dict[str, str | int],
 ) -> Record:
     if channel.count is not None and channel.count != len(channel.values):
         raise ValueError(
@@ -157,8 +190,9 @@ def _record(
         )
     limits.within("The time step", step, _TIME_STEPS, "s")
     units = labels.settle_unit(channel.units, units)
-    component = channel.component or split_component(stem)[1]
-    metadata = {key: value for key, value in channel.metadata.items() if value not in (None, "")}
+    _check_peak(channel)
+    component, vertical = _direction(channel, "" if is_one_of_several else stem)
+    metadata = {k: v for k, v in channel.metadata.items() if v not in (None, "") and v is not False}
     if is_one_of_several:
         metadata.setdefault("recording", stem)
     record = Record(
@@ -166,7 +200,7 @@ def _record(
         step,
         name=f"{stem}_{component.replace(' ', '')}" if is_one_of_several else stem,
         component=component,
-        vertical=is_vertical(component),
+        vertical=vertical,
         metadata=metadata | source | {"units": units},
     )
     if (peak := np.abs(record.acceleration).max() / GRAVITY) > _LARGEST_PGA_IN_G:
@@ -175,3 +209,23 @@ def _record(
             "The unit is wrong, or the values are raw counts."
         )
     return record
+
+
+def _direction(channel: Channel, stem: str) -> tuple[str, bool]:
+    """The component, and whether it is vertical. The file's name speaks where its header cannot."""
+    component, named = channel.component, split_component(stem)[1]
+    is_told = channel.vertical is not None or is_vertical(component) or is_horizontal(component)
+    if not component or (not is_told and is_vertical(named)):
+        component = named
+    return component, is_vertical(component) if channel.vertical is None else channel.vertical
+
+
+def _check_peak(channel: Channel) -> None:
+    """Headers round the peak, and some take it before the mean is removed, so the room is wide."""
+    if channel.peak and len(channel.values) and np.ptp(channel.values):
+        stated, held = abs(channel.peak), np.abs(channel.values).max()
+        if not np.ptp(channel.values) / 4 < stated < 2 * held:
+            raise ValueError(
+                f"The header gives a peak of {stated:g} {channel.units or ''}, "
+                f"but the samples reach {held:g}: correct the wrong one."
+            )

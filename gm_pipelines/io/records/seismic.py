@@ -1,6 +1,7 @@
 """miniSEED, SAC and K-NET, through ObsPy."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from gm_pipelines.io.text import as_text, read_bytes
 
 _SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "counts"}
 _SAC_ACCELERATION = 8
+_GAIN_TOLERANCE = 0.05
 _MOST_SAMPLES_IN_FILE = 10 * limits.MAX_SAMPLES
 
 
@@ -84,7 +86,8 @@ def _knet(trace: Any) -> Channel:
         raise ValueError("The K-NET file is cut short in its header.")
     # KiK-net's channels end in 1 in the borehole and in 2 at the surface.
     metadata = identify(str(header.evot), stats.station + stats.channel[2:])
-    metadata |= {"magnitude": header.mag, "provider": "NIED"}
+    metadata |= {"magnitude": header.mag, "provider": "NIED", "uncorrected": True}
+    metadata["start_time"] = stats.starttime.timestamp
     count = round(min(abs(header.duration * stats.sampling_rate), 1e12))
     values = (trace.data - trace.data.mean()) * stats.calib
     return Channel(values, "m/s2", stats.delta, count, stats.channel, metadata)
@@ -92,35 +95,69 @@ def _knet(trace: Any) -> Channel:
 
 def _channel(trace: Any, folder: Path, has_units: bool) -> Channel:
     stats, values, units = trace.stats, trace.data.astype(np.float64), None
+    station = ".".join(filter(None, (stats.network, stats.station, stats.location)))
+    metadata: dict[str, Any] = {"station": station}
+    if stats.station and stats.network != "XX":
+        metadata["recording"] = f"{station}, {stats.starttime.strftime('%Y-%m-%d %H:%M')}"
+        metadata["instrument"] = f"{station}.{stats.channel[:2] if stats.channel[2:] else ''}"
+    if stats.starttime.timestamp or "instrument" in metadata:
+        metadata["start_time"] = stats.starttime.timestamp
+    described = _described(trace, folder)
     kind = stats.get("sac", {}).get("idep")
     if kind in _SAC_QUANTITIES:
         refuse_quantity(_SAC_QUANTITIES[kind])
     if kind == _SAC_ACCELERATION:
         # SAC defines this as nm/s², but programs also use it for m/s² and g, which are small.
         units = "nm/s2" if np.abs(values).max(initial=0) > 1e4 and not has_units else None
-    elif values.any() and (values == np.round(values)).all():
-        values, units = _from_counts(trace, folder)
-    station = ".".join(filter(None, (stats.network, stats.station, stats.location)))
-    metadata: dict[str, Any] = {"station": station}
-    if stats.station and stats.network != "XX":
-        metadata["recording"] = f"{station}, {stats.starttime.strftime('%Y-%m-%d %H:%M')}"
-    return Channel(values, units, float(stats.delta), None, stats.channel, metadata)
+    elif (values == np.round(values)).all() and (values.any() or trace.data.dtype.kind == "i"):
+        sensitivity, units = _sensitivity(trace, described)
+        values, metadata["uncorrected"] = (values - values.mean()) / sensitivity, True
+    vertical = _is_upright(trace, described)
+    return Channel(values, units, stats.delta, None, stats.channel, metadata, vertical=vertical)
 
 
-def _from_counts(trace: Any, folder: Path) -> tuple[Any, str]:
-    """Counts less their mean, over the sensitivity that a StationXML file beside them gives."""
+def _described(trace: Any, folder: Path) -> list[Any]:
+    """The trace's channel in the StationXML files beside it."""
     files = _xml_files(folder, folder.stat().st_mtime_ns)
     for path in sorted(files, key=lambda path: trace.stats.station not in path.name):
         inventory = _inventory(path, path.stat().st_mtime_ns)
-        try:
-            response = inventory.get_response(trace.id, trace.stats.starttime)
-        except Exception:  # ObsPy's way to say that the channel is not there
+        found = inventory.select(*trace.id.split(".")[:4], time=trace.stats.starttime)
+        channels = [channel for network in found for station in network for channel in station]
+        if any(channel.response for channel in channels) or (channels and len(files) == 1):
+            return channels
+    return []
+
+
+def _is_upright(trace: Any, described: list[Any]) -> bool | None:
+    """By StationXML's dip, or SAC's angle from straight up."""
+    dips = [channel.dip for channel in described if channel.dip is not None]
+    if (incidence := trace.stats.get("sac", {}).get("cmpinc")) is not None:
+        dips.append(incidence - 90)
+    if not dips:
+        return None
+    upright = bool(abs(dips[0]) > 45)
+    if trace.stats.channel.endswith(("N", "E") if upright else "Z"):
+        raise ValueError(f"The name {trace.id} contradicts its dip, {dips[0]:g}°: correct one.")
+    return upright
+
+
+def _sensitivity(trace: Any, described: list[Any]) -> tuple[float, str]:
+    """The counts for one unit of acceleration, and that unit."""
+    for response in (channel.response for channel in described if channel.response):
+        if not (overall := response.instrument_sensitivity) or not overall.value:
             continue
-        if not (sensitivity := response.instrument_sensitivity) or not sensitivity.value:
-            continue
-        if not (units := labels.unit_in(f"({sensitivity.input_units})")):
-            refuse_quantity(f"counts of {sensitivity.input_units}")
-        return (trace.data - trace.data.mean(dtype=np.float64)) / sensitivity.value, units
+        if not (units := labels.unit_in(f"({overall.input_units})")):
+            refuse_quantity(f"counts of {overall.input_units}")
+        gains = [stage.stage_gain for stage in response.response_stages]
+        # Stages that end in volts are only the sensor's part of the whole.
+        in_volts = gains and str(response.response_stages[-1].output_units).upper()[:1] == "V"
+        product = math.prod(gains) if gains and all(gains) and not in_volts else overall.value
+        if abs(abs(product / overall.value) - 1) > _GAIN_TOLERANCE:
+            raise ValueError(
+                f"The StationXML gives {trace.id} an overall sensitivity of {overall.value:g}, "
+                f"but its stage gains multiply to {product:g}: correct the wrong one."
+            )
+        return overall.value, units
     raise ValueError(
         f"{trace.id} holds raw counts, not acceleration. "
         "Put the station's StationXML file, with this channel's response, in the same folder."
