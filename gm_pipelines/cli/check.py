@@ -23,6 +23,7 @@ def check(
     spectrum_units: shared.SpectrumUnits = None,
     select: shared.Select = None,
     vertical_select: shared.VerticalSelect = None,
+    damping: shared.Damping = None,
     scale: shared.Scale = 1.0,
     units: shared.RecordUnits = None,
     dt: shared.RecordStep = None,
@@ -38,7 +39,9 @@ def check(
 
     if spectrum is None and scale != 1:
         raise ValueError("--scale needs --spectrum.")
-    target = shared.read_target(spectrum, spectrum_units, select, scale) if spectrum else None
+    target = (
+        shared.read_target(spectrum, spectrum_units, select, scale, damping) if spectrum else None
+    )
     suite = check_suite(
         records,
         target,
@@ -47,7 +50,7 @@ def check(
         level=level,
         period_range=periods,
         vertical_spectrum=shared.read_vertical(
-            vertical, target, spectrum_units, vertical_select, scale
+            vertical, target, spectrum_units, vertical_select, scale, damping
         ),
         scaled=scaled,
         units=units,

@@ -54,6 +54,7 @@ def generate(
     ] = None,
     select: shared.Select = None,
     vertical_select: shared.VerticalSelect = None,
+    damping: shared.Damping = None,
     scale: shared.Scale = 1.0,
     arias: Annotated[
         float | None,
@@ -71,7 +72,13 @@ def generate(
     ] = None,
     husid_units: shared.RecordUnits = None,
     husid_dt: shared.RecordStep = None,
-    dt: Annotated[float, Option(metavar="SECONDS", help="The time step, 0.001 to 0.02.")] = 0.01,
+    dt: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="The time step, 0.001 to 0.02. By default, as fine as the band needs.",
+        ),
+    ] = None,
     min_length: Annotated[
         float | None, Option(metavar="SECONDS", help="The shortest acceptable record.")
     ] = None,
@@ -110,7 +117,7 @@ def generate(
             "--units is for a spectrum's file. Write a code's unit after its number, as in "
             "ag=2.45m/s2, and choose the unit of the output with --export-units."
         )
-    target = shared.read_target(spectrum, spectrum_units, select, scale)
+    target = shared.read_target(spectrum, spectrum_units, select, scale, damping)
     suite = generate_suite(
         target,
         out,
@@ -127,12 +134,12 @@ def generate(
         centroid=centroid,
         husid=_husid_curve(husid, husid_record, husid_units, husid_dt),
         second_spectrum=(
-            shared.read_target(second_spectrum, spectrum_units, select, scale)
+            shared.read_target(second_spectrum, spectrum_units, select, scale, damping)
             if second_spectrum
             else None
         ),
         vertical_spectrum=shared.read_vertical(
-            vertical, target, spectrum_units, vertical_select, scale
+            vertical, target, spectrum_units, vertical_select, scale, damping
         ),
         dt=dt,
         min_length=min_length,

@@ -18,6 +18,7 @@ def match(
     spectrum_units: shared.SpectrumUnits = None,
     select: shared.Select = None,
     vertical_select: shared.VerticalSelect = None,
+    damping: shared.Damping = None,
     scale: shared.Scale = 1.0,
     units: shared.RecordUnits = None,
     dt: shared.RecordStep = None,
@@ -31,14 +32,14 @@ def match(
 
     if spectrum is None:
         raise ValueError("Give --spectrum, such as ec8:ag=0.25,ground=C or a file's name.")
-    target = shared.read_target(spectrum, spectrum_units, select, scale)
+    target = shared.read_target(spectrum, spectrum_units, select, scale, damping)
     suite = match_suite(
         records,
         target,
         out,
         period_range=periods,
         vertical_spectrum=shared.read_vertical(
-            vertical, target, spectrum_units, vertical_select, scale
+            vertical, target, spectrum_units, vertical_select, scale, damping
         ),
         max_matching_steps=max_matching_steps,
         units=units,

@@ -26,6 +26,10 @@ SpectrumUnits = Annotated[
 Select = Annotated[
     str | None, Option(metavar="NAME", help="Which spectrum, if its file holds several.")
 ]
+Damping = Annotated[
+    float | None,
+    Option(metavar="RATIO", help="The damping of a spectrum's file, such as 0.02, if not stated."),
+]
 Scale = Annotated[float, Option(metavar="FACTOR", help="Multiply every spectrum by this.")]
 Vertical = Annotated[
     str | None,
@@ -97,11 +101,13 @@ def options_renamed(**names: str) -> Iterator[None]:
         raise ValueError(message) from error
 
 
-def read_target(text: str, units: str | None, select: str | None, scale: float = 1) -> "Spectrum":
+def read_target(
+    text: str, units: str | None, select: str | None, scale: float, damping: float | None
+) -> "Spectrum":
     from gm_pipelines.targets.parse import parse_spectrum
 
     with options_renamed(units="--spectrum-units"):
-        return parse_spectrum(text, units, select).scaled(scale)
+        return parse_spectrum(text, units, select, damping).scaled(scale)
 
 
 def read_vertical(
@@ -110,6 +116,7 @@ def read_vertical(
     units: str | None,
     select: str | None,
     scale: float,
+    damping: float | None,
 ) -> "Spectrum | None":
     if text is None:
         return None
@@ -117,7 +124,7 @@ def read_vertical(
         ratio = float(Fraction(text))
     except (ValueError, ArithmeticError):
         with options_renamed(select="--vertical-select"):
-            spectrum = read_target(text, units, select, scale)
+            spectrum = read_target(text, units, select, scale, damping)
         return spectrum.vertical or spectrum
     if horizontal is None:
         raise ValueError("--vertical as a ratio needs --spectrum.")

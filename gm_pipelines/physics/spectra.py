@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
 
 from gm_pipelines import limits
 from gm_pipelines.physics import oscillator
@@ -18,6 +19,9 @@ from gm_pipelines.physics.threads import map_in_threads
 # Stiffer oscillators follow the ground, and tracing them would cost without bound.
 _STIFFEST_PERIOD_IN_STEPS = 1 / 64
 _LONGEST_PERIOD = 1000.0
+_BAND_LIMITED_STEPS = 8
+#: From this many steps a period, the two readings of a record agree within 0.2%.
+READINGS_AGREE = 40
 
 
 def response_spectrum(
@@ -47,6 +51,19 @@ def peak_spectrum(ground: Array, dt: float, periods: Array, damping: float) -> A
     """Sa of one component, or RotD100 of two, from checked arrays (components, samples)."""
     only_the_largest = np.full(len(periods), np.inf)
     return oscillator.largest_peaks(ground, dt, periods, damping, 1, only_the_largest)[:, 0, 0]
+
+
+def band_limited_spectrum(ground: Array, dt: float, periods: Array, damping: float) -> Array:
+    """`peak_spectrum` of the sinc curve through the samples, as frequency-domain programs see it.
+
+    Straight lines weaken a frequency f by sinc²(f·dt). That is undone, at a step that is fine
+    enough for the shortest period.
+    """
+    finer = int(np.ceil(_BAND_LIMITED_STEPS * dt / periods.min()))
+    size = fft.next_fast_len(ground.shape[1] + 64, real=True)
+    gain = finer / np.sinc(fft.rfftfreq(size) / finer) ** 2
+    curve = fft.irfft(fft.rfft(ground, size) * gain, finer * size)
+    return peak_spectrum(curve, dt / finer, periods, damping)
 
 
 def _largest_of_ground(ground: Array) -> float:

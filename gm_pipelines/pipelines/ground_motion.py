@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers import SchedulerMixin
+from threadpoolctl import threadpool_limits
 
 from gm_pipelines import limits
 from gm_pipelines.models.conditions import DT
@@ -19,7 +21,7 @@ from gm_pipelines.models.statistics import RecordingStatistics
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.physics.intensity import arias_intensity as measure_arias
-from gm_pipelines.physics.processing import resample, to_length
+from gm_pipelines.physics.processing import resample, taper, to_length
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.threads import map_in_threads, thread_count
 from gm_pipelines.pipelines import ground_motion_plan as planning
@@ -98,7 +100,8 @@ class GroundMotionPipeline(BasePipeline):
             period_range: The band to match: 0.05-4 s by default, and 0.02-10 s with `like`.
             components: 1, 2 (a horizontal pair) or 3 (with a vertical).
             vertical_spectrum: By default, the vertical that comes with `spectrum`.
-            dt: The output's time step: 0.01 s by default, and the record's own with `like`.
+            dt: The output's time step: by default the coarsest at which the match holds in any
+                program, and the record's own with `like`.
             match: True for each component, "rotd100" for the pair's largest direction, or False
                 for the network's own sample.
             min_length: The shortest acceptable record, in s.
@@ -137,7 +140,8 @@ class GroundMotionPipeline(BasePipeline):
             else num_inference_steps
         )
         sampler = partial(self.sample, num_inference_steps=steps) if use_network else None
-        count, plan_of = self._planner(request, sampler, max_samples)
+        with _unthreaded_libraries():
+            count, plan_of = self._planner(request, sampler, max_samples)
         device = generator.device if generator else None
         seeds = torch.randint(2**62, (count,), generator=generator, device=device).tolist()
 
@@ -159,7 +163,9 @@ class GroundMotionPipeline(BasePipeline):
         # Two blocks a thread, so that one which finishes early has another to take.
         together = 1 if callback_on_step_end or thread_count() == 1 else 2 * thread_count()
         for first in range(0, len(blocks), together):
-            yield from _side_by_side(completed, blocks[first : first + together])
+            with _unthreaded_libraries():
+                outputs = map_in_threads(completed, blocks[first : first + together])
+            yield from outputs
 
     def _planner(
         self, request: MotionRequest, sampler: Sampler | None, max_samples: float
@@ -213,17 +219,19 @@ class GroundMotionPipeline(BasePipeline):
             for component, destination in zip(part.components, sample, strict=True):
                 frame = frame_of(plan.conditions[component])
                 noise = block.generators[part.row].standard_normal(frame.shape, np.float32)
-                by_shape[frame.shape].append((noise, frame, plan.dt, destination))
+                by_shape[frame.shape].append((noise, frame, plan, destination))
 
         for shape, items in by_shape.items():
             size = len(items) if self.device.type != "cpu" else max(1, _BATCH_COLUMNS // shape[-1])
             for batch in (items[first : first + size] for first in range(0, len(items), size)):
-                noises, frames, steps, destinations = zip(*batch, strict=True)
+                noises, frames, plans, destinations = zip(*batch, strict=True)
                 records = self._decode(np.array(noises), frames, sampler)
-                for record, frame, dt, row in zip(
-                    records, frames, steps, destinations, strict=True
+                for record, frame, plan, row in zip(
+                    records, frames, plans, destinations, strict=True
                 ):
-                    scaled = frame.conditions.scale(record)
+                    scaled, dt = frame.conditions.scale(record), plan.dt
+                    if plan.fades:
+                        scaled = taper(scaled, plan.fades[0] / DT, plan.fades[1] / DT)
                     row[:] = remove_drift(to_length(resample(scaled, DT, dt), len(row)), dt)
         return samples
 
@@ -257,14 +265,14 @@ class GroundMotionPipeline(BasePipeline):
         )
 
 
-def _side_by_side(
-    complete: Callable[[Array], GroundMotionOutput], blocks: Sequence[Array]
-) -> list[GroundMotionOutput]:
-    """A thread for each block: the network's layers are too small to gain from several."""
+@contextmanager
+def _unthreaded_libraries() -> Iterator[None]:
+    """Their threads would sum in another order, and matching makes that another record."""
     before = torch.get_num_threads()
-    torch.set_num_threads(max(1, before // len(blocks)))
+    torch.set_num_threads(1)
     try:
-        return map_in_threads(complete, blocks)
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         torch.set_num_threads(before)
 

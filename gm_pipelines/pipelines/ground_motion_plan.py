@@ -21,6 +21,8 @@ from gm_pipelines.targets.spectrum import Spectrum
 _ROTD100_OVER_COMPONENT = 1.2
 _PLAUSIBLE_DURATIONS = (4.0, 60.0)
 _SKEWS = (0.25, 5.0)
+# Of the time before T5, and of that after T95.
+_FADE_SHARES, _LONGEST_FADE = np.array([0.7, 0.3]), 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Plan:
     conditions: tuple[Conditions, ...]
     targets: tuple[Target, ...]
     samples: int
+    #: How long the sample takes to fade in and out, in s, unless its energy history is given.
+    fades: tuple[float, float] | None = None
 
     @property
     def dt(self) -> float:
@@ -109,11 +113,17 @@ def plan_design(request: MotionRequest, duration: float, statistics: RecordingSt
     effort, dt = DESIGN.limited_to(request.max_matching_steps), request.time_step
     counts = [2, 0, 1] if paired else [1, 1, 1]
     targets = [
-        Target(spectrum, request.band, dt, (energy,) * count, effort)
+        Target(
+            spectrum, request.band, dt, (energy,) * count, effort, band_limited=request.dt is None
+        )
         for spectrum, energy, count in zip(request.spectra, energies, counts, strict=False)
         if count
     ]
-    return Plan(tuple(conditions), tuple(targets), int(np.ceil(husid.length / dt - 1e-6)) + 1)
+    # Many training records were triggered late or cut short, and some samples take after them.
+    quiet = husid.onset, husid.length - husid.onset - duration
+    fades = None if detailed else tuple(np.minimum(_FADE_SHARES * quiet, _LONGEST_FADE))
+    samples = int(np.ceil(husid.length / dt - 1e-6)) + 1
+    return Plan(tuple(conditions), tuple(targets), samples, fades)
 
 
 def stated_duration(request: MotionRequest) -> float | None:

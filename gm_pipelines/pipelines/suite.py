@@ -97,7 +97,11 @@ def _generate(
 
         writer.summary.judge()
         if original:
-            writer.summary.tolerances.append(original.compare(files))
+            writer.summary.tolerances.append(same := original.compare(files))
+            if not same.passed and any(Path(out).glob("[!.]*")):
+                raise ValueError(
+                    f"Only {same.found} records came out the same, so {out} is left as it was."
+                )
         inputs = describe_request(request, with_conditions(request.goal, output))
         inputs["Files"] = str(exports)
         closing = {"How to reproduce this suite": _how_to_reproduce(manifest, folder)}

@@ -18,7 +18,7 @@ from gm_pipelines.reports.suite_report import ADJUSTED, SYNTHETIC, UNKNOWN_ORIGI
 from gm_pipelines.reports.suite_summary import MOST_SHOWN, SuiteSummary
 from gm_pipelines.targets.codes import Code
 from gm_pipelines.targets.measurement import Goal, measure_motion
-from gm_pipelines.targets.motion_request import DESIGN_BAND, checked_band
+from gm_pipelines.targets.motion_request import covered_band
 from gm_pipelines.targets.request import code_rules
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -94,7 +94,7 @@ def _criteria(
         stated = {name: getattr(made, name) for name in names} | stated
     if rules := code_rules(spectrum, **stated):
         return rules, rules.goal
-    band = checked_band(stated.get("period_range") or DESIGN_BAND)
+    band = covered_band([spectrum], stated.get("period_range"))
     vertical = stated.get("vertical_spectrum") or spectrum.vertical
     if manifest:
         return None, replace(manifest.goal, vertical=vertical, period_range=band)

@@ -44,7 +44,9 @@ class Manifest:
     def goal(self) -> Goal:
         """What the records were matched to, with a duration that the pipeline chose."""
         duration = self.conditions.get("significant_duration")
-        return replace(self.request.goal, significant_duration=duration)
+        return replace(
+            self.request.goal, significant_duration=duration, adjusted=self.command == "match"
+        )
 
     def completeness(self, paths: Sequence[Path]) -> Finding:
         """Whether every record that was asked for is among `paths`."""

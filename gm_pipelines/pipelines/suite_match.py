@@ -55,6 +55,7 @@ def match_suite(
         num_records=len(files.headers),
         max_matching_steps=max_matching_steps,
         seed=0,
+        dt=0.01,
     )
     with reading(files.files), staged_folder(out, overwrite) as folder:
         seeds = checksums(files.files)
@@ -114,11 +115,13 @@ def _match_all(
                 marked = {**seed.metadata, "description": "spectrally matched recording"}
                 record = replace(matched.record, metadata=marked)
                 parts = ((), record) if record.vertical else ((record,), None)
-                duration = intensity_measures(seed.acceleration, seed.dt).significant_duration
-                own_goal = replace(goal, significant_duration=duration)
+                duration = intensity_measures(
+                    matched.seed.acceleration, seed.dt
+                ).significant_duration
+                own_goal = replace(goal, significant_duration=duration, adjusted=True)
                 draft = writer.draft(Recording(seed.name, *parts), own_goal)
                 name = draft.measured.components[0].name
-                writer.summary.seed_correlations[name] = matched.correlation
+                writer.summary.seed_correlations[name] = matched.correlations
                 writer.keep(draft, matched.assessment.misses)
                 bar.update()
 

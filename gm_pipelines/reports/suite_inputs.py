@@ -3,6 +3,7 @@
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code
 from gm_pipelines.targets.measurement import Goal
+from gm_pipelines.targets.motion_request import DESIGN_BAND
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -17,13 +18,15 @@ def describe_target(goal: Goal, code: Code | None) -> dict[str, str]:
         "Second horizontal": next(iter(second), None),
         "Vertical": vertical,
     }
-    lines = {name: _spectrum(spectrum, band) for name, spectrum in spectra.items() if spectrum}
+    lines = {name: _spectrum(spectrum) for name, spectrum in spectra.items() if spectrum}
     if code:
         lines["Code"] = code.title
     if code and code.structure_periods:
         lines["Structure's periods"] = ", ".join(f"{t:g} s" for t in code.structure_periods)
     measure = "RotD100 of each pair" if goal.rotd100 else "each component"
-    return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}"}
+    ends = [end for spectrum in filter(None, spectra.values()) for end in spectrum.covered]
+    shrunk = "; the table gives no more" * bool(set(band) & set(ends) - set(DESIGN_BAND))
+    return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}{shrunk}"}
 
 
 def describe_request(request: SuiteRequest, goal: Goal) -> dict[str, str]:
@@ -41,7 +44,7 @@ def describe_request(request: SuiteRequest, goal: Goal) -> dict[str, str]:
     lines |= {name: f"{value:g} {unit}" for name, (value, unit) in stated.items() if value}
     kind = ("one horizontal", "two horizontals", "two horizontals and a vertical")
     components = kind[(request.components or 1) - 1]
-    lines["Records"] = f"{request.count:,} of {components}, at steps of {request.dt:g} s"
+    lines["Records"] = f"{request.count:,} of {components}, at steps of {request.time_step:g} s"
     return lines | {"Seed": str(request.seed)}
 
 
@@ -59,12 +62,6 @@ def _why_this_duration(request: SuiteRequest, goal: Goal) -> str:
     return f", not given: chosen to suit the spectrum{' and the code' if request.code else ''}"
 
 
-def _spectrum(spectrum: Spectrum, band: tuple[float, float]) -> str:
-    pga = float(spectrum(0)) / GRAVITY
-    text = f"{spectrum.description}; {100 * spectrum.damping:g}% damping; PGA {pga:.4g} g"
-    first, last = spectrum.periods[[0, -1]]
-    if first > 0:
-        text += f". It is taken as flat below {first:g} s, its shortest period"
-    if band[1] > 1.001 * last:
-        text += f". Beyond {last:g} s it is continued at constant displacement"
-    return text
+def _spectrum(spectrum: Spectrum) -> str:
+    pga = f"; PGA {float(spectrum(0)) / GRAVITY:.4g} g" * (spectrum.covered[0] == 0)
+    return f"{spectrum.description}; {100 * spectrum.damping:g}% damping{pga}"

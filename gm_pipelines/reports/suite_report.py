@@ -83,7 +83,7 @@ def suite_report(
 
 
 def _missed(summary: SuiteSummary) -> Iterator[Block]:
-    yield "These are not part of the suite, and count in no rule or figure below."
+    yield "These are not part of the suite, and count in none of its rules or figures."
     rows = [(motion.name, "; ".join(misses)) for motion, misses in summary.missed.items()]
     yield Table(["Record", "Why"], rows[:MOST_SHOWN], _only_first(MOST_SHOWN, len(rows)))
 
@@ -141,13 +141,13 @@ def _measures(summary: SuiteSummary, typical: Mapping[str, Sequence[float]]) -> 
             "Typical is between the 16th and the 84th."
         )
     seeds = summary.seed_correlations
-    extras = ["Correlation with the recording"] if seeds else []
+    extras = [f"Correlation with the seed: {of}" for of in ("a", "v", "d")] if seeds else []
     listed = [
         (
             part.name,
             *(None if e is None else 100 * e for e in (part.mean_error, part.worst_error)),
             *row,
-            *([seeds[part.name]] if seeds else []),
+            *seeds.get(part.name, ()),
         )
         for part, row in zip(parts[:MOST_SHOWN], values.tolist(), strict=False)
     ]

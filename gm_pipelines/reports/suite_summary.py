@@ -66,8 +66,8 @@ class SuiteSummary:
     #: The code's rules, and what matching promises.
     findings: list[Finding] = field(default_factory=list)
     tolerances: list[Finding] = field(default_factory=list)
-    #: By component, for recordings that were adjusted.
-    seed_correlations: dict[str, float] = field(default_factory=dict)
+    #: By component, for recordings that were adjusted: of acceleration, velocity and displacement.
+    seed_correlations: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     @classmethod
     def of_output(cls, output: Any, leave_out_misses: bool = True) -> "SuiteSummary":
@@ -102,7 +102,7 @@ class SuiteSummary:
         """Apply the code's rules, and the tolerances of matching, once every motion is added."""
         if self.motions:
             self.findings = self.code.judge(self.motions) if self.code else []
-            self.tolerances = judge_tolerances(self.motions) if tolerances else []
+        self.tolerances = judge_tolerances(list(self.everything)) if tolerances else []
 
     @property
     def missed(self) -> dict[MeasuredMotion, tuple[str, ...]]:

@@ -32,7 +32,8 @@ def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
         for part in motion.components
     ]
     if seeds := summary.seed_correlations:
-        return [row | {"correlation_with_seed": seeds[row["component"]]} for row in rows]
+        names = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
+        return [row | dict(zip(names, seeds[row["component"]], strict=True)) for row in rows]
     return rows
 
 

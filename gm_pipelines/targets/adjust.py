@@ -6,49 +6,93 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gm_pipelines import limits
-from gm_pipelines.physics.intensity import intensity_measures
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import integrate, velocity_and_displacement
 from gm_pipelines.physics.matching.goals import EnergyGoal
 from gm_pipelines.physics.matching.solver import GENTLE
-from gm_pipelines.physics.processing import correct_baseline
+from gm_pipelines.physics.processing import correct_baseline, remove_offset
 from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.spectra import response_spectrum
 from gm_pipelines.targets.assessment import Assessment
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.fit import Target
-from gm_pipelines.targets.motion_request import DESIGN_BAND, checked_band, checked_steps
+from gm_pipelines.targets.motion_request import checked_steps, covered_band
 from gm_pipelines.targets.spectrum import Spectrum
 
 _HUSID_BINS = 20
+# The second is for a recording so strong beyond the band that Sa inside could not come down.
+_REACHES = (1.8, 5.0)
+# End velocities, over the peak: one that is no motion, and one that shows a drifting baseline.
+_STILL, _DRIFTING = 0.002, 0.05
+_BRAKING_SECONDS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class MatchedRecord:
-    """The adjusted record, how it meets the target, and its correlation with the recording."""
+    """The adjusted record and how it meets the target. `seed` is the recording times `factor`."""
 
     record: Record
     assessment: Assessment
-    correlation: float
+    seed: Record
+    factor: float
+
+    @property
+    def correlations(self) -> tuple[float, ...]:
+        """With the seed, of acceleration, velocity and displacement."""
+        both = np.array([self.record.acceleration, self.seed.acceleration])
+        motions = (both, *velocity_and_displacement(both, self.seed.dt))
+        return tuple(float(np.corrcoef(motion)[0, 1]) for motion in motions)
+
+    @property
+    def correlation(self) -> float:
+        return self.correlations[0]
 
 
 def match_record(
     record: Record,
     spectrum: Spectrum,
-    period_range: Sequence[float] = DESIGN_BAND,
+    period_range: Sequence[float] | None = None,
     max_matching_steps: int | None = None,
 ) -> MatchedRecord:
-    """Match `record` over `period_range`. One that meets the target already is left as it is."""
-    husid = HusidCurve.from_record(record)
-    limits.within("The record's length", husid.length, (1, limits.MAX_SECONDS), "s")
-    limits.within("The record's time step", record.dt, (1e-4, 0.05), "s")
-    measures = intensity_measures(record.acceleration, record.dt)
-    times = np.r_[0, husid.arrival(np.arange(1, _HUSID_BINS) / _HUSID_BINS), husid.length]
-    energy = EnergyGoal(measures.significant_duration, measures.onset, husid=(times, husid(times)))
-    effort = GENTLE.limited_to(checked_steps(max_matching_steps))
-    target = Target(spectrum, checked_band(period_range), record.dt, (energy,), effort)
+    """Scale `record` by one factor, then change only what lies in `period_range`.
 
-    ground = record.acceleration[None]
-    assessment = target.assess(ground)
-    if not assessment.converged:
-        ground = target.match(correct_baseline(ground, record.dt))
-        assessment = target.assess(ground)
-    correlation = float(np.corrcoef(ground[0], record.acceleration)[0, 1])
-    return MatchedRecord(replace(record, acceleration=ground[0]), assessment, correlation)
+    One that meets the target already is left as it is.
+    """
+    limits.within("The record's length", record.times[-1], (1, limits.MAX_SECONDS), "s")
+    limits.within("The record's time step", record.dt, (1e-4, 0.05), "s")
+    band = covered_band([spectrum], period_range)
+    samples = _at_rest(record.acceleration, record.dt)
+    husid = HusidCurve.from_record(replace(record, acceleration=samples))
+    periods = np.geomspace(*band, 50)
+    sa = response_spectrum(samples, record.dt, periods, spectrum.damping)
+    factor = float(np.exp(np.log(spectrum(periods) / sa).mean()))
+    times = np.r_[0, husid.arrival(np.arange(1, _HUSID_BINS) / _HUSID_BINS), husid.length]
+    energy = EnergyGoal(husid.significant_duration, husid.onset, husid=(times, husid(times)))
+    effort = GENTLE.limited_to(checked_steps(max_matching_steps))
+
+    for scale in (1.0, factor):
+        ground = scale * samples[None]
+        target = Target(spectrum, band, record.dt, (replace(energy, recording=ground[0]),), effort)
+        if (assessment := target.assess(ground)).converged:
+            break
+    else:
+        for reach in _REACHES:
+            ground = replace(target, reach=reach).match(scale * samples[None])
+            if (assessment := target.assess(ground)).converged:
+                break
+    adjusted, seed = (replace(record, acceleration=a) for a in (ground[0], scale * samples))
+    return MatchedRecord(adjusted, assessment, seed, scale)
+
+
+def _at_rest(acceleration: Array, dt: float) -> Array:
+    """The recording with no offset and no velocity at its end. A permanent displacement stays."""
+    samples = remove_offset(acceleration, dt)
+    velocity = integrate(samples, dt)
+    if abs(velocity[-1]) <= _STILL * np.abs(velocity).max():
+        return samples
+    if abs(velocity[-1]) > _DRIFTING * np.abs(velocity).max():
+        return correct_baseline(samples, dt)
+    braking = np.hanning(min(round(_BRAKING_SECONDS / dt), len(samples)))
+    return samples - np.pad(braking, (len(samples) - len(braking), 0)) * velocity[-1] / (
+        dt * braking.sum()
+    )

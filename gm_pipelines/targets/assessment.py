@@ -13,7 +13,12 @@ from gm_pipelines.physics.intensity import (
     velocity_and_displacement,
 )
 from gm_pipelines.physics.matching.goals import LOOSE_RANGE, EnergyGoal, log_grid
-from gm_pipelines.physics.spectra import peak_spectrum, rotd50
+from gm_pipelines.physics.spectra import (
+    READINGS_AGREE,
+    band_limited_spectrum,
+    peak_spectrum,
+    rotd50,
+)
 from gm_pipelines.targets.spectrum import Spectrum
 
 # The promise is 6% on any grid; a margin covers what lies between the periods that are tried.
@@ -51,10 +56,12 @@ def assess(
     energies: Sequence[EnergyGoal],
     partners: Sequence[Array] = (),
     recorded: bool = False,
+    band_limited: bool = False,
 ) -> Assessment:
     """Judge one component, or a pair by its RotD100, beside the record's earlier `partners`.
 
-    A `recorded` spectrum is jagged, and is judged by its RMSE.
+    A `recorded` spectrum is jagged, and is judged by its RMSE. With `band_limited`, that reading
+    of the samples must hold too.
     """
     periods = log_grid(
         *band, _PERIODS_PER_DECADE * np.clip(0.05 / max(spectrum.damping, 1e-3), 1, 3)
@@ -76,8 +83,12 @@ def assess(
         misses.append(f"the RMSE of ln Sa is {rmse:.2f}")
     if not recorded and not worst <= WORST_ERROR:
         misses.append(f"Sa is {worst:.1%} off at {where:.3g} s")
+    if band_limited and (short := periods[periods < READINGS_AGREE * dt]).size:
+        smooth = band_limited_spectrum(ground, dt, short, spectrum.damping)
+        if not (error := np.abs(smooth / spectrum(short) - 1).max()) <= WORST_ERROR:
+            misses.append(f"read as band-limited, Sa is {error:.1%} off")
     for index, (component, goal) in enumerate(zip(ground, energies, strict=True)):
-        misses += _energy_misses(component, dt, goal) + _drift_misses(component, dt)
+        misses += _energy_misses(component, dt, goal) + _drift_misses(component, dt, goal)
         for other in (*partners, *ground[:index]):
             if (correlation := abs(np.corrcoef(component, other)[0, 1])) > _COMPONENT_CORRELATION:
                 misses.append(f"two components have a correlation of {correlation:.2f}")
@@ -146,12 +157,14 @@ def _energy_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str
     return misses
 
 
-def _drift_misses(acceleration: Array, dt: float) -> list[str]:
+def _drift_misses(acceleration: Array, dt: float, goal: EnergyGoal) -> list[str]:
     velocity, displacement = velocity_and_displacement(acceleration, dt)
-    tail = displacement[tail_window(husid_curve(acceleration), dt)].mean()
+    change = acceleration if goal.recording is None else acceleration - goal.recording
+    speed, offset = velocity_and_displacement(change, dt)
+    tail = offset[tail_window(husid_curve(acceleration), dt)].mean()
     checks = (
-        ("the end velocity", velocity[-1], velocity, _END_MOTION),
-        ("the end displacement", displacement[-1], displacement, _END_MOTION),
+        ("the end velocity", speed[-1], velocity, _END_MOTION),
+        ("the end displacement", offset[-1], displacement, _END_MOTION),
         ("the mean displacement after T95", tail, displacement, _TAIL_DISPLACEMENT),
     )
     return [

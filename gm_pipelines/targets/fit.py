@@ -36,11 +36,14 @@ class Target:
     energies: tuple[EnergyGoal, ...]
     effort: Effort
     recorded: bool = False
+    band_limited: bool = False
+    reach: float = 1.8
 
     @cached_property
     def spectral_goal(self) -> SpectralGoal:
         density = self.effort.periods_per_decade
-        return SpectralGoal.of(self.spectrum, self.band, self.spectrum.damping, self.dt, density)
+        goal = SpectralGoal.of(self.spectrum, self.band, self.spectrum.damping, self.dt, density)
+        return goal if self.energies[0].recording is None else goal.band_only(self.reach)
 
     def match(
         self, seed: Array, partners: Sequence[Array] = (), suite: Sequence[Array] = ()
@@ -67,4 +70,13 @@ class Target:
 
     def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
         goals = self.energies
-        return assess(ground, self.dt, self.spectrum, self.band, goals, partners, self.recorded)
+        return assess(
+            ground,
+            self.dt,
+            self.spectrum,
+            self.band,
+            goals,
+            partners,
+            self.recorded,
+            self.band_limited,
+        )

@@ -17,7 +17,7 @@ from gm_pipelines.physics.intensity import (
 from gm_pipelines.physics.matching.strong_phase import strong_phase_power
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.spectra import response_spectrum, rotd100
+from gm_pipelines.physics.spectra import band_limited_spectrum, response_spectrum, rotd100
 from gm_pipelines.targets.spectrum import Spectrum
 
 _OVERVIEW_PERIODS = np.geomspace(0.01, 10.0, 91)
@@ -38,6 +38,10 @@ class Goal:
     more_periods: tuple[float, ...] = ()
     significant_duration: float | None = None
     arias_intensity: float | None = None
+    #: Whether the match must hold for the band-limited reading too.
+    band_limited: bool = False
+    #: Whether they are adjusted recordings, which may end displaced.
+    adjusted: bool = False
 
     @cached_property
     def band(self) -> Array:
@@ -72,6 +76,7 @@ class MeasuredComponent:
     target: Spectrum | None
     mean_error: float | None
     worst_error: float | None
+    band_limited_error: float | None
     #: Power spectral density of the strong phase at POWER_FREQUENCIES, in m²/s³.
     power: Array
 
@@ -119,7 +124,11 @@ def measure_motion(motion: Recording, goal: Goal) -> MeasuredMotion:
         own_damping = target.damping if target else damping
         own = response_spectrum(record.acceleration, record.dt, goal.periods, own_damping)
         sa = own if shared is None or record.vertical else shared
-        components.append(_measure_component(record, sa, own, target, goal))
+        ground = record.acceleration[None] if sa is own else together[:2]
+        smooth = band_limited_spectrum(
+            ground, record.dt if sa is own else dt, goal.band, own_damping
+        )
+        components.append(_measure_component(record, sa, own, smooth, target, goal))
     correlations = [abs(np.corrcoef(a, b)[0, 1]) for a, b in combinations(together, 2)]
     return MeasuredMotion(
         motion.name,
@@ -132,26 +141,30 @@ def measure_motion(motion: Recording, goal: Goal) -> MeasuredMotion:
 
 
 def _measure_component(
-    record: Record, sa: Array, own_sa: Array, target: Spectrum | None, goal: Goal
+    record: Record, sa: Array, own_sa: Array, smooth: Array, target: Spectrum | None, goal: Goal
 ) -> MeasuredComponent:
     integrals = velocity_and_displacement(record.acceleration, record.dt)
-    mean_error = worst_error = None
+    mean_error = worst_error = smooth_error = None
     if target:
         errors = np.abs(np.interp(goal.band, goal.periods, sa) / target(goal.band) - 1)
         mean_error, worst_error = float(errors.mean()), float(errors.max())
+        smooth_error = float(np.abs(smooth / target(goal.band) - 1).max())
     return MeasuredComponent(
         name=record.name,
         vertical=record.vertical,
         dt=record.dt,
         length=(len(record.acceleration) - 1) * record.dt,
         measures=intensity_measures(record.acceleration, record.dt),
-        drift=float(max(abs(trace[-1]) / np.abs(trace).max() for trace in integrals)),
+        drift=float(
+            max(abs(trace[-1]) / np.abs(trace).max() for trace in integrals[: 2 - goal.adjusted])
+        ),
         periods=goal.periods,
         sa=sa,
         own_sa=own_sa,
         target=target,
         mean_error=mean_error,
         worst_error=worst_error,
+        band_limited_error=smooth_error,
         power=strong_phase_power(record.acceleration, record.dt),
     )
 

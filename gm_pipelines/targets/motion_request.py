@@ -1,6 +1,6 @@
 """A request for ground motions, checked once and before any model is loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,8 @@ from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.record import Record
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.time_step import default_step
 
-DEFAULT_DT = 0.01
 DESIGN_BAND = (0.05, 4.0)
 RECORDED_BAND = (0.02, 10.0)
 _MOST_MATCHING_STEPS = 1000
@@ -33,6 +33,16 @@ def checked_band(period_range: Sequence[float]) -> tuple[float, float]:
             else f"The period range is empty: both ends are {first:g} s."
         )
     return first, last
+
+
+def covered_band(
+    spectra: Iterable[Spectrum | None], stated: Sequence[float] | None
+) -> tuple[float, float]:
+    """The stated band, which every table must cover, or else what they cover of the usual one."""
+    band = DESIGN_BAND if stated is None else checked_band(stated)
+    for spectrum in filter(None, spectra):
+        band = spectrum.band(None if stated is None else band, band)
+    return band
 
 
 def checked_steps(steps: int | None) -> int | None:
@@ -93,15 +103,15 @@ class MotionRequest:
 
     @property
     def band(self) -> tuple[float, float]:
-        if self.period_range is not None:
-            return checked_band(self.period_range)
-        return DESIGN_BAND if self.like is None else RECORDED_BAND
+        if self.like is None:
+            return covered_band(self.spectra, self.period_range)
+        return checked_band(RECORDED_BAND if self.period_range is None else self.period_range)
 
     @property
     def time_step(self) -> float:
         if self.dt is not None:
             return self.dt
-        return DEFAULT_DT if self.like is None else self.records[0].dt
+        return default_step(self.spectra, self.band) if self.like is None else self.records[0].dt
 
     @property
     def curve(self) -> HusidCurve | None:

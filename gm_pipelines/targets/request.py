@@ -16,7 +16,7 @@ from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code, code_named
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.measurement import Goal
-from gm_pipelines.targets.motion_request import DESIGN_BAND, MotionRequest, checked_band
+from gm_pipelines.targets.motion_request import MotionRequest, checked_band, covered_band
 from gm_pipelines.targets.spectrum import Spectrum
 
 _SPECTRA = ("spectrum", "second_spectrum", "vertical_spectrum")
@@ -47,7 +47,7 @@ class SuiteRequest:
     husid: HusidCurve | None = None
     second_spectrum: Spectrum | None = None
     vertical_spectrum: Spectrum | None = None
-    dt: float = 0.01
+    dt: float | None = None
     min_length: float | None = None
     max_matching_steps: int | None = None
     num_inference_steps: int | None = None
@@ -72,6 +72,10 @@ class SuiteRequest:
         return self.num_records or 0
 
     @cached_property
+    def time_step(self) -> float:
+        return MotionRequest(**self.conditions()).time_step
+
+    @cached_property
     def rules(self) -> Code | None:
         names = ("code", "vertical_spectrum", "structure_periods", "level", "period_range")
         return code_rules(self.spectrum, **{name: getattr(self, name) for name in names})
@@ -88,14 +92,18 @@ class SuiteRequest:
             vertical = self.vertical_spectrum or self.spectrum.vertical
         if rules and duration and not self.husid:
             duration = rules.duration_to_aim_at(duration, stated=bool(self.significant_duration))
+        vertical = vertical if self.components == 3 else None
         return Goal(
             horizontal,
-            vertical if self.components == 3 else None,
-            rules.matching_band if rules else checked_band(self.period_range or DESIGN_BAND),
+            vertical,
+            rules.matching_band
+            if rules
+            else covered_band((*horizontal, vertical), self.period_range),
             rotd100=self.match == "rotd100" or bool(rules and rules.rotd100),
             more_periods=tuple(rules.periods) if rules else (),
             significant_duration=duration,
             arias_intensity=self.arias_intensity,
+            band_limited=self.dt is None,
         )
 
     def conditions(self) -> dict[str, Any]:
@@ -183,7 +191,7 @@ class SuiteRequest:
     def _check_size(self) -> None:
         duration = self._duration or 0.0
         length = max(2 * duration, self.min_length or 0, 10.0)
-        samples = self.count * (self.components or 1) * length / self.dt
+        samples = self.count * (self.components or 1) * length / self.time_step
         if samples > limits.MAX_OUTPUT_SAMPLES:
             raise ValueError(
                 f"The suite would hold over {samples:,.0f} samples, and the limit is "
@@ -204,7 +212,7 @@ class SuiteRequest:
             raise ValueError(
                 f"A suite for {rules.title} needs {rules.fewest_records} records or more."
             )
-        if self.dt > rules.longest_dt:
+        if self.time_step > rules.longest_dt:
             raise ValueError(f"{rules.title} needs a time step of {rules.longest_dt:g} s or less.")
         if self.match == "rotd100" and not rules.rotd100:
             raise ValueError(f"{rules.title} judges each component, not RotD100.")

@@ -32,7 +32,7 @@ def records(folder="suite"):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*") if path.is_file()}
 
 
 @pytest.fixture(autouse=True)
@@ -129,13 +129,15 @@ def test_complaints_about_tables_that_end_at_the_band_or_lack_a_period():
     periods = np.array([0.05, 0.2, 0.6, 2.0, 4.0])
     np.savetxt("site.txt", np.c_[periods, TARGET(periods)])
     run("--spectrum site.txt --units m/s2 --duration 6 --periods 0.05 4 --out edges")
-    output = run("--spectrum site.txt --units m/s2 --duration 6 --periods 0.05 6 --out beyond")
-    assert "Beyond 4 s it is continued at constant displacement" in output
-    [edges], [beyond] = records("edges"), records("beyond")
-    assert sa(edges.acceleration, 0.01, [0.05, 1, 4]) == pytest.approx(
+    [edges] = records("edges")
+    assert sa(edges.acceleration, edges.dt, [0.05, 1, 4]) == pytest.approx(
         TARGET([0.05, 1, 4]), rel=0.06
     )
-    assert sa(beyond.acceleration, 0.01, 6) == pytest.approx(TARGET(4) * (4 / 6) ** 2, rel=0.06)
+    with pytest.raises(ValueError, match="needs it from 4 to 6 s"):
+        run("--spectrum site.txt --units m/s2 --duration 6 --periods 0.05 6 --out beyond")
+    np.savetxt("short.txt", np.c_[periods, TARGET(periods)][1:-1])
+    output = run("--spectrum short.txt --units m/s2 --duration 6")
+    assert "0.2 to 2 s, for each component; the table gives no more" in output
 
 
 def test_complaint_generation_needs_the_training_set(monkeypatch):
@@ -174,6 +176,16 @@ def test_a_manifest_that_does_not_hold_fails(suite, old, new, message):
     Path("manifest.json").write_text((suite / "manifest.json").read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         run("--from-manifest manifest.json")
+
+
+def test_a_suite_that_is_not_reproduced_replaces_nothing(suite):
+    text = (suite / "manifest.json").read_text()
+    Path("manifest.json").write_text(text.replace('.AT2": "', '.AT2": "0'))
+    run(QUICK)
+    before = contents("suite")
+    with pytest.raises(ValueError, match="left as it was"):
+        run("--from-manifest manifest.json --overwrite")
+    assert contents("suite") == before
 
 
 def test_an_existing_suite_is_replaced_only_when_asked():

@@ -6,9 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.integrate import cumulative_trapezoid
 from typer.testing import CliRunner
 
-from gm_pipelines import Record, Spectrum, intensity_measures, read_records, response_spectrum
+from gm_pipelines import (
+    Record,
+    Spectrum,
+    intensity_measures,
+    match_record,
+    match_suite,
+    read_records,
+    response_spectrum,
+)
 from gm_pipelines.cli import app
 from gm_pipelines.io.export import write_record
 
@@ -69,6 +78,60 @@ def test_complaint_a_long_record_loses_its_long_period_motion():
     assert read_records("matched/long.AT2")[0].acceleration == pytest.approx(long.acceleration)
 
 
+def displacement(acceleration):
+    return cumulative_trapezoid(cumulative_trapezoid(acceleration, dx=0.01, initial=0), dx=0.01)
+
+
+def test_what_lies_outside_the_band_is_only_scaled():
+    """With a fling: one cycle of a sine moves the ground by amplitude·period²/2π, for good."""
+    time = np.arange(3001) * 0.01
+    seed = shaking(4).acceleration + 0.3 * np.sin(np.pi / 2 * (time - 4).clip(0, 4))
+    write_record(Record(seed, 0.01, "fling"), "near")
+    matched = match_record(Record(seed, 0.01), TARGET, (0.1, 1))
+    samples, periods = matched.record.acceleration, np.geomspace(2.5, 10, 20)
+    assert matched.assessment.converged and matched.correlations[2] > 0.99
+    assert displacement(samples)[-1] == pytest.approx(matched.factor * 0.3 * 16 / 2 / np.pi, 0.01)
+    assert response_spectrum(samples, 0.01, periods) == pytest.approx(
+        matched.factor * response_spectrum(seed, 0.01, periods), rel=0.1
+    )
+    run("match near --spectrum ec8:ag=0.25,ground=C --periods 0.1 1")
+    assert "within its tolerances" in run("check matched")
+    assert "displacement_correlation_with_seed" in Path("matched/summary.csv").read_text()
+
+
+def test_a_multiple_of_a_records_own_spectrum_only_scales_it():
+    seed, periods = shaking(3), np.geomspace(0.05, 4, 1000)
+    own = Spectrum(periods, 1.1 * response_spectrum(seed.acceleration, 0.01, periods), "m/s2")
+    matched = match_record(seed, own).record.acceleration
+    assert matched == pytest.approx(1.1 * seed.acceleration, rel=1e-4)
+
+
+def test_a_baseline_offset_is_not_matched_as_shaking():
+    seed = shaking(3)
+    matched = match_record(Record(seed.acceleration + 0.1, 0.01), TARGET, (0.1, 3)).record
+    durations = [intensity_measures(r.acceleration, 0.01) for r in (seed, matched)]
+    assert durations[1].significant_duration == pytest.approx(
+        durations[0].significant_duration, 0.03
+    )
+
+
+def test_every_spectrum_is_scaled_and_none_is_given_twice():
+    write_record(shaking(5, name="up_V", vertical=True), "up")
+    run(f"match up {EC8} --vertical ec8:ag=0.1,ground=A,vertical --scale 2")
+    sa = response_spectrum(read_records("matched/up_V.AT2")[0].acceleration, 0.01, 0.12)
+    assert sa == pytest.approx(2 * 0.1 * 0.9 * 3 * 9.80665, rel=0.06)
+    with pytest.raises(ValueError, match="--spectrum is given twice"):
+        run(f"match in {EC8} --spectrum rg160:pga=0.3")
+
+
+def test_no_rule_passes_on_the_strength_of_the_records_that_are_left():
+    met = match_record(shaking(0, name="met"), TARGET, (0.1, 3)).record
+    write_record(met, "in")
+    suite = match_suite("in", TARGET, "matched", period_range=(0.1, 3), max_matching_steps=1)
+    assert [path.name for path in suite.files] == ["met.AT2"]
+    assert {f.rule: f.passed for f in suite.findings}["Spectral error"] is False
+
+
 def test_a_recording_that_misses_is_set_aside_and_the_command_fails():
     with pytest.raises(ValueError, match="2 of 2 records missed"):
         run(f"match in {EC8} --max-matching-steps 1")
@@ -94,7 +157,7 @@ def test_bare_numbers_need_their_unit_and_step():
         ("check nowhere", "does not exist"),
         ("check in", "Give --spectrum"),
         (f"check other/up_V.AT2 {EC8}", "all vertical"),
-        (f"check in {EC8} --report in/quake_H1.AT2", "already exists"),
+        (f"check in {EC8} --report in/quake_H1.AT2", "is an input"),
     ],
 )
 def test_refusals_change_nothing(line, message):

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 import torch
 from diffusers import EDMDPMSolverMultistepScheduler, UNet2DConditionModel
+from scipy import signal
 from scipy.integrate import cumulative_trapezoid
+from threadpoolctl import threadpool_limits
 
 from gm_pipelines import (
     GroundMotionPipeline,
@@ -16,9 +18,13 @@ from gm_pipelines import (
     rotd100,
 )
 from gm_pipelines.pipelines import ground_motion
+from gm_pipelines.targets.time_step import default_step
 
 EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
 PERIODS = np.geomspace(0.05, 4, 200)
+HARD_ROCK = Spectrum(
+    [0, 0.01, 0.025, 0.04, 0.2, 1, 10], [0.3, 0.4, 0.7, 0.7, 0.35, 0.08, 0.002], "g"
+)
 
 pytestmark = pytest.mark.filterwarnings("error:.*missed their target")
 
@@ -38,7 +44,7 @@ def pipe(ground_motion_pipe):
 
 @pytest.fixture(scope="module")
 def suite(pipe):
-    return pipe(spectrum=EC8, significant_duration=12.0, num_records=5, generator=seeded())
+    return pipe(spectrum=EC8, significant_duration=12.0, num_records=5, dt=0.01, generator=seeded())
 
 
 def test_a_suite_matches_its_spectrum_and_duration(suite):
@@ -67,9 +73,9 @@ def test_records_rest_at_both_ends_and_differ(suite):
 def test_a_seed_and_a_saved_pipeline_reproduce_the_suite(pipe, suite, tmp_path):
     pipe.save_pretrained(tmp_path / "saved")
     loaded = GroundMotionPipeline.from_pretrained(tmp_path / "saved")
-    again = loaded(EC8, significant_duration=12.0, num_records=5, generator=seeded())
+    again = loaded(EC8, significant_duration=12.0, num_records=5, dt=0.01, generator=seeded())
     assert np.array_equal(again.acceleration, suite.acceleration)
-    other = loaded(EC8, significant_duration=12.0, generator=seeded(1))
+    other = loaded(EC8, significant_duration=12.0, dt=0.01, generator=seeded(1))
     assert abs(np.corrcoef(other.acceleration[0, 0], suite.acceleration[0, 0])[0, 1]) < 0.5
 
 
@@ -81,6 +87,7 @@ def test_the_matched_record_is_the_networks_sample(pipe, suite):
         significant_duration=12.0,
         num_records=5,
         match=False,
+        dt=0.01,
         num_inference_steps=4,
         generator=seeded(),
         callback_on_step_end=lambda pipe, index, timestep, tensors: steps.append(index),
@@ -89,6 +96,36 @@ def test_the_matched_record_is_the_networks_sample(pipe, suite):
     assert not raw.converged.any()
     pairs = zip(raw.acceleration[:, 0], suite.acceleration[:, 0], strict=True)
     assert np.median([np.corrcoef(before, after)[0, 1] for before, after in pairs]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "band", "step"),
+    [(EC8, (0.1, 4), 0.01), (EC8, (0.05, 4), 0.005), (HARD_ROCK, (0.02, 1), 0.002)],
+)
+def test_default_records_match_when_read_as_band_limited(pipe, spectrum, band, step):
+    assert default_step([spectrum], band) == step
+    output = pipe(spectrum, significant_duration=5.0, period_range=band, generator=seeded())
+    samples, periods = output.acceleration[0, 0], np.geomspace(*band, 100)
+    for finer in (1, 8):
+        curve = signal.resample(samples, finer * len(samples))
+        sa = response_spectrum(curve, step / finer, periods)
+        assert sa == pytest.approx(spectrum(periods), rel=0.06)
+
+
+def test_long_records_start_quietly(pipe):
+    output = pipe(EC8, significant_duration=90.0, num_records=3, dt=0.01, generator=seeded())
+    size = np.abs(output.acceleration[:, 0])
+    assert (size[:, :101].max(axis=1) < 0.05 * size.max(axis=1)).all()
+
+
+def test_the_libraries_threads_do_not_change_a_record(pipe):
+    before, records = torch.get_num_threads(), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        with threadpool_limits(threads, "blas"):
+            records.append(pipe(EC8, significant_duration=20.0, generator=seeded()).acceleration)
+    torch.set_num_threads(before)
+    assert np.array_equal(*records)
 
 
 def test_a_stock_scheduler_can_take_over(pipe):
@@ -143,7 +180,9 @@ def test_three_components_each_meet_their_own_target(pipe):
 
 
 def test_a_pair_meets_a_rotd100_target(pipe):
-    output = pipe(EC8, significant_duration=12.0, components=2, match="rotd100", generator=seeded())
+    output = pipe(
+        EC8, significant_duration=12.0, components=2, match="rotd100", dt=0.01, generator=seeded()
+    )
     largest = rotd100(*output.acceleration[0], 0.01, PERIODS)
     assert largest / EC8(PERIODS) == pytest.approx(1, abs=0.06)
     assert 1.1 < np.mean(largest / rotd50(*output.acceleration[0], 0.01, PERIODS)) < 1.35
@@ -151,7 +190,7 @@ def test_a_pair_meets_a_rotd100_target(pipe):
 
 def test_like_takes_its_conditions_from_each_record(pipe):
     models = [
-        pipe(Spectrum.scenario(m, 30, 400), match=False, generator=seeded(5)).records(0)[0]
+        pipe(Spectrum.scenario(m, 30, 400), match=False, dt=0.01, generator=seeded(5)).records(0)[0]
         for m in (7.2, 5.8)
     ]
     output = pipe(like=models, generator=seeded())
@@ -178,7 +217,7 @@ def test_like_cannot_see_the_waveform(pipe, suite):
 
 def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
     with pytest.warns(UserWarning, match="1 of 1 records missed their target"):
-        output = pipe(EC8, max_matching_steps=1, generator=seeded())
+        output = pipe(EC8, max_matching_steps=1, dt=0.01, generator=seeded())
     assert output.converged.tolist() == [False]
     assert (
         np.abs(response_spectrum(output.acceleration, 0.01, PERIODS) / EC8(PERIODS) - 1).max()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gm_pipelines import Record, Spectrum, intensity_measures, match_record
+from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.physics.matching.goals import EnergyGoal
 from gm_pipelines.targets.assessment import assess
 
@@ -16,7 +17,7 @@ TIME = np.arange(3000) * DT
 @pytest.fixture(scope="module")
 def matched():
     noise = np.random.default_rng(0).normal(size=len(TIME)) * TIME**2 * np.exp(-TIME / 3)
-    samples = match_record(Record(noise, DT), SPECTRUM, BAND).record.acceleration
+    samples = match_record(Record(remove_drift(noise, DT), DT), SPECTRUM, BAND).record.acceleration
     m = intensity_measures(samples, DT)
     return samples, EnergyGoal(m.significant_duration, m.onset, m.centroid, m.arias_intensity)
 

@@ -13,6 +13,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.matching import projection
 from gm_pipelines.physics.matching.energy_rows import EnergyRows
 from gm_pipelines.physics.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.physics.matching.shaping import confiner
 from gm_pipelines.physics.processing import local_power, taper_ends
 
 _SWEEPS = 8
@@ -35,6 +36,7 @@ class Corrector:
         power = local_power(ground, dt, _ENVELOPE_SECONDS)
         freedom = taper_ends(np.sqrt(power + _LEAST_FREEDOM**2), dt)
         self.freedom, self.pulse = freedom.astype(np.float32), _pulse(ground, dt)
+        self._confine = confiner(spectral, energies, dt, self.samples)
         self.correction = np.zeros(ground.shape, np.float32)
         self.energies = [
             EnergyRows(component, dt, goal, onset, freedom, spectral.longest_period)
@@ -66,7 +68,8 @@ class Corrector:
             rows.append(own)
         self.correction *= momentum
         projection.project(self.pool, np.concatenate(rows), self.freedom, self.correction, _SWEEPS)
-        ground = ground + np.array([self._filter(correction) for correction in self.correction])
+        change = np.array([self._filter(correction) for correction in self.correction])
+        ground = ground + self._confine(change)
         ground[:, 0] = ground[:, -1] = 0
         return ground
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.drift import drift_conditions
+from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
 from gm_pipelines.physics.matching.goals import EnergyGoal
 from gm_pipelines.physics.matching.projection import HIGH, LOW, SOFTNESS, new_rows
 from gm_pipelines.physics.processing import fade
@@ -39,8 +39,10 @@ class EnergyRows:
         samples, duration = len(acceleration), goal.significant_duration
         times = np.arange(samples) * dt
 
-        self.longest_period = longest_period
-        self.linear = drift_conditions(acceleration, dt, freedom, longest_period)
+        self.longest_period = max(longest_period, LONGEST_PERIOD)
+        self.rest = np.zeros(samples) if goal.recording is None else goal.recording.copy()
+        self.rest[0] /= 2  # its weight in a trapezoid integral, which the rows leave out
+        self.linear = drift_conditions(acceleration, dt, freedom, self.longest_period)
         marks = {0.05: onset, 0.95: onset + duration}
         steps = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
         ramps = [
@@ -93,7 +95,7 @@ class EnergyRows:
         if partner is not None:
             varying[-2] = partner / np.linalg.norm(partner)
         centres = [
-            -self.linear @ acceleration,
+            self.linear @ (self.rest - acceleration),
             -self.others @ acceleration,
             self._wanted(acceleration),
             [-varying[-2] @ acceleration],
@@ -131,7 +133,9 @@ class EnergyRows:
             scale = np.sqrt(directions**2 @ self.freedom)[:, None]
             moves = directions * self.freedom / scale
             gradients = np.concatenate([linear, 2 * self.quadratic * acceleration])
-            wanted = np.concatenate([-linear @ acceleration, self._wanted(acceleration)])
+            wanted = np.concatenate(
+                [linear @ (self.rest - acceleration), self._wanted(acceleration)]
+            )
             effects = gradients @ moves.T / scale + 1e-9 * np.eye(len(moves))
             acceleration = acceleration + np.linalg.solve(effects, wanted / scale[:, 0]) @ moves
         return acceleration

@@ -1,13 +1,14 @@
 """What a matched record must reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
+from gm_pipelines.physics.processing import fade
 
 _LOOSE_PERIODS_PER_DECADE = 40
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)
@@ -15,6 +16,10 @@ LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
+
+_FREE = 100.0
+# Over this share of their reach beyond the band, a recording's changes are at full strength.
+_FULL_SHARE = 0.24
 
 
 def log_grid(first: float, last: float, per_decade: float) -> Array:
@@ -34,6 +39,8 @@ class SpectralGoal:
     upper: Array
     in_band: Array
     damping: float
+    #: A recording's changes have faded out at this factor in period beyond the band.
+    reach: float = np.inf
 
     @classmethod
     def of(
@@ -58,10 +65,22 @@ class SpectralGoal:
         lower, upper = target * bounds.T
         return cls(periods, target, lower, upper, in_band, damping)
 
+    def band_only(self, reach: float) -> "SpectralGoal":
+        """The same in the band, with the rest and PGA left free."""
+        kept = self.subset(np.r_[0, np.flatnonzero(self.in_band)])
+        kept.lower[0], kept.upper[0] = 0, _FREE * kept.target[0]
+        return replace(kept, reach=reach)
+
     @property
     def longest_period(self) -> float:
         """The longest period at which the record must move, and not only stay under a cap."""
         return float(self.periods[self.lower > 0][-1])
+
+    def window(self, frequencies: Array) -> Array:
+        """1 where frequencies govern the band, fading to 0 beyond it."""
+        shortest, longest = self.periods[self.in_band][[0, -1]]
+        beyond = np.log(np.maximum(frequencies * shortest, 1 / (frequencies * longest + 1e-9)))
+        return 1 - fade((beyond / np.log(self.reach) - _FULL_SHARE) / (1 - _FULL_SHARE))
 
     def share(self, stride: int, turn: int = 0) -> Array:
         """The indices of every `stride`-th period in the band, and of all outside it."""
@@ -71,7 +90,7 @@ class SpectralGoal:
     def subset(self, index: Array) -> "SpectralGoal":
         arrays = self.periods, self.target, self.lower, self.upper, self.in_band
         periods, target, lower, upper, in_band = (values[index] for values in arrays)
-        return SpectralGoal(periods, target, lower, upper, in_band, self.damping)
+        return SpectralGoal(periods, target, lower, upper, in_band, self.damping, self.reach)
 
     def errors(self, sa: Array) -> Array:
         """How far each Sa lies beyond its bounds, over the target."""
@@ -83,7 +102,8 @@ class EnergyGoal:
     """The timing and amount of one component's energy. What is None is left to the record.
 
     `husid` is (times, shares), held bin by bin. The component's correlation with each row of
-    `others` must stay within that row's `correlation_limits`.
+    `others` must stay within that row's `correlation_limits`. A `recording` is kept as it is
+    outside the band, and the ground comes to rest where it does.
     """
 
     significant_duration: float
@@ -92,5 +112,6 @@ class EnergyGoal:
     arias_intensity: float | None = None
     husid: tuple[Array, Array] | None = None
     strong_phase: StrongPhaseGoal | None = None
+    recording: Array | None = None
     others: Array = field(default_factory=lambda: np.empty((0, 1)))
     correlation_limits: Array = field(default_factory=lambda: np.empty(0))

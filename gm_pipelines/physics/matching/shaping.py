@@ -1,6 +1,6 @@
 """Smooth gains in frequency and in time, which bring a record near its goals and keep its look."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import fft
@@ -31,12 +31,25 @@ def shape(
 ) -> tuple[Array, list[float]]:
     """The record after a round of gains for each smoothing, and each component's onset."""
     onsets: list[float] = []
+    seed, confine = ground, confiner(spectral, energies, dt, ground.shape[1])
     for smoothing in smoothings:
         ground = _shape_spectrum(ground, dt, spectral, smoothing)
         onsets = onsets or [_onset(a, dt, goal) for a, goal in zip(ground, energies, strict=True)]
         parts = zip(ground, energies, onsets, strict=True)
         ground = np.array([_shape_energy(a, dt, goal, onset) for a, goal, onset in parts])
+        ground = seed + confine(ground - seed)
     return taper_ends(ground, dt), onsets
+
+
+def confiner(
+    spectral: SpectralGoal, energies: Sequence[EnergyGoal], dt: float, samples: int
+) -> Callable[[Array], Array]:
+    """What takes out of a change all that lies outside the band, if the record is a recording."""
+    if energies[0].recording is None:
+        return lambda change: change
+    size = fft.next_fast_len(samples + round(4 * spectral.longest_period / dt), real=True)
+    window = spectral.window(fft.rfftfreq(size, dt))
+    return lambda change: fft.irfft(fft.rfft(change, size) * window, size)[:, :samples]
 
 
 def _onset(acceleration: Array, dt: float, goal: EnergyGoal) -> float:
