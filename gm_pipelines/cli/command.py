@@ -28,7 +28,7 @@ class Command(TyperCommand):
         flags = {option.name: option.opts[0] for option in self.params}
 
         def flag(field: re.Match[str]) -> str:
-            return flags.get(field[1]) or flags.get(_PARAMETER_OF.get(field[1])) or field[0]
+            return flags.get(field[1]) or flags.get(_PARAMETER_OF.get(field[1], "")) or field[0]
 
         try:
             return super().invoke(ctx)

@@ -11,6 +11,7 @@ from gm_pipelines.models.statistics import RecordingStatistics
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.matching.goals import EnergyGoal, log_grid
 from gm_pipelines.physics.matching.solver import DESIGN, RECORDED
+from gm_pipelines.physics.processing import remove_offset
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum
 from gm_pipelines.targets.energy import HusidCurve
@@ -57,6 +58,7 @@ class Plan:
 
 def plan_like(record: Record, request: MotionRequest) -> Plan:
     """Only the record's spectrum, scalars and coarse Husid curve get past this function."""
+    record = replace(record, acceleration=remove_offset(record.acceleration, record.dt))
     conditions, dt = Conditions.of_record(record), request.time_step
     periods = np.r_[0, log_grid(0.01, max(20.0, request.band[1]), 2 * RECORDED.periods_per_decade)]
     sa = response_spectrum(record.acceleration, record.dt, periods)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arrival_times, husid_curve
+from gm_pipelines.physics.processing import remove_offset
 from gm_pipelines.physics.record import Record
 
 # The paper's 256 points over 163.84 s.
@@ -42,7 +43,7 @@ class HusidCurve:
 
     @classmethod
     def from_record(cls, record: Record) -> "HusidCurve":
-        return cls(record.times, husid_curve(record.acceleration))
+        return cls(record.times, husid_curve(remove_offset(record.acceleration, record.dt)))
 
     @classmethod
     def read(cls, path: str | Path) -> "HusidCurve":

@@ -15,7 +15,7 @@ from gm_pipelines.physics.intensity import (
     velocity_and_displacement,
 )
 from gm_pipelines.physics.matching.strong_phase import strong_phase_power
-from gm_pipelines.physics.processing import resample
+from gm_pipelines.physics.processing import remove_offset, resample
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import band_limited_spectrum, response_spectrum, rotd100
 from gm_pipelines.targets.spectrum import Spectrum
@@ -154,7 +154,7 @@ def _measure_component(
         vertical=record.vertical,
         dt=record.dt,
         length=(len(record.acceleration) - 1) * record.dt,
-        measures=intensity_measures(record.acceleration, record.dt),
+        measures=intensity_measures(remove_offset(record.acceleration, record.dt), record.dt),
         drift=float(
             max(abs(trace[-1]) / np.abs(trace).max() for trace in integrals[: 2 - goal.adjusted])
         ),

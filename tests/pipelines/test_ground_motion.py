@@ -215,6 +215,13 @@ def test_like_cannot_see_the_waveform(pipe, suite):
     assert np.array_equal(first.acceleration, second.acceleration)
 
 
+def test_a_baseline_offset_is_no_part_of_a_records_conditions(pipe, suite):
+    tilted = Record(suite.acceleration[0, 0] + 0.1, 0.01)
+    assert HusidCurve.from_record(tilted).significant_duration == pytest.approx(12, rel=0.02)
+    (twin,) = measures(pipe(like=tilted, generator=seeded()))
+    assert twin.significant_duration == pytest.approx(12, rel=0.02)
+
+
 def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
     with pytest.warns(UserWarning, match="1 of 1 records missed their target"):
         output = pipe(EC8, max_matching_steps=1, dt=0.01, generator=seeded())
