@@ -134,7 +134,7 @@ def components(shop: Workshop) -> Iterator[Row]:
 
 
 def match(shop: Workshop) -> Iterator[Row]:
-    from gm_pipelines.training.recordings import row_to_record
+    from gm_pipelines.ground_motion.training.recordings import row_to_record
     from gm_pipelines.training.rows import open_splits
 
     settings = shop.settings

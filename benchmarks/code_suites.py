@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks import inputs, options, scorer
 from benchmarks.scorer import GRAVITY, Motion
 from benchmarks.table import Row, print_cells, print_rows
-from gm_pipelines.pipelines.suite import generate_suite
-from gm_pipelines.pipelines.suite_check import check_suite
+from gm_pipelines.suites.check import check_suite
+from gm_pipelines.suites.generate import generate_suite
 from gm_pipelines.targets.parse import parse_spectrum
 from gm_pipelines.targets.spectrum import Spectrum
 

@@ -28,12 +28,12 @@ from benchmarks.table import print_cells
 from gm_pipelines import read_records
 from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.flatfile import Flatfile
-from gm_pipelines.io.network_events import read_events
-from gm_pipelines.io.network_stations import read_receivers, read_stations
+from gm_pipelines.io.network.events import read_events
+from gm_pipelines.io.network.stations import read_receivers, read_stations
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table
-from gm_pipelines.pipelines.suite_folder import Exports
-from gm_pipelines.pipelines.suite_manifest import MANIFEST, Manifest
+from gm_pipelines.suites.folder import Exports
+from gm_pipelines.suites.manifest import MANIFEST, Manifest
 from gm_pipelines.targets.parse import names_a_file, parse_spectrum
 from gm_pipelines.targets.request import SuiteRequest
 

@@ -81,7 +81,7 @@ def rotd(bench: Bench) -> Iterator[Row]:
 
 def network(bench: Bench) -> Iterator[Row]:
     """The sampling loop alone. An untrained U-Net costs what a trained one does."""
-    from gm_pipelines.training.ground_motion import RECIPES, GroundMotionTask
+    from gm_pipelines.ground_motion.training.task import RECIPES, GroundMotionTask
 
     rows = [{"counts": shaking(3000 + 200 * i, i), "scale": 1.0, "dt": DT} for i in range(20)]
     paper = GroundMotionTask(RECIPES["paper-case2"]).build(rows)

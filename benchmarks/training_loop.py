@@ -26,7 +26,7 @@ import torch
 from safetensors.torch import save_file
 
 from benchmarks.table import Row, print_rows
-from gm_pipelines.pipelines.checkpoint import WEIGHTS
+from gm_pipelines.diffusion.checkpoint import WEIGHTS
 from gm_pipelines.training.prepare_records import prepare_records
 from gm_pipelines.training.recipe import load_recipe
 from gm_pipelines.training.rows import open_splits
@@ -39,7 +39,7 @@ LONG = {"steps": 100, "checkpoint_every": 10, "warmup_steps": 10}
 # Children are forked from a server that has the libraries loaded, so kills land in the work.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["gm_pipelines.training.run", "gm_pipelines.training.ground_motion"]
+    ["gm_pipelines.training.run", "gm_pipelines.ground_motion.training.task"]
 )
 
 

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from gm_pipelines.models.wavefield_denoiser import AttributeEncoder
-from gm_pipelines.pipelines.wavefield import WavefieldPipeline
+from gm_pipelines.wavefield.models.denoiser import AttributeEncoder
+from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
 LATENT, GUIDES, WIDTH = 8, 8, 64
 

@@ -15,8 +15,8 @@ import torch
 
 from benchmarks.table import Row, print_rows
 from gm_pipelines import Source, WavefieldPipeline
-from gm_pipelines.evaluation.wavefield_results import NEAREST, NETWORK
 from gm_pipelines.physics.geography import receiver_line, to_degrees
+from gm_pipelines.wavefield.evaluation.results import NEAREST, NETWORK
 
 
 def _values(group):

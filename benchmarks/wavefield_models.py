@@ -16,14 +16,14 @@ from matplotlib.figure import Figure
 
 from benchmarks.table import print_cells
 from benchmarks.wavefield_autoencoders import in_place_of_diffusion, train_autoencoder
-from gm_pipelines.evaluation import wavefield_measures as measures
-from gm_pipelines.evaluation.wavefield_results import SEEDS, Comparison
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.training.recipe import load_recipe
 from gm_pipelines.training.rows import open_splits
 from gm_pipelines.training.run import train
 from gm_pipelines.training.store import ExampleStore
-from gm_pipelines.training.wavefield import WavefieldTask
+from gm_pipelines.wavefield.evaluation import measures
+from gm_pipelines.wavefield.evaluation.results import SEEDS, Comparison
+from gm_pipelines.wavefield.training.task import WavefieldTask
 
 
 def trained(recipe, data, folder):

@@ -12,8 +12,8 @@ import gm_pipelines
 
 PACKAGE = Path(gm_pipelines.__file__).parent
 LAYERS = (
-    *("limits", "physics", "io", "targets", "evaluation", "reports"),
-    *("models", "schedulers", "pipelines", "training", "cli"),
+    *("limits", "physics", "io", "targets", "matching", "evaluation", "reports"),
+    *("diffusion", "training", "ground_motion", "wavefield", "suites", "cli"),
 )
 HEAVY = {"torch", "diffusers", "transformers", "accelerate"}
 
@@ -32,7 +32,9 @@ def imports(source, package):
 
 def forbidden_imports(source, package, layer):
     later = LAYERS[LAYERS.index(layer) + 1 :]
-    forbidden = {f"gm_pipelines.{name}" for name in later} | (HEAVY if "models" in later else set())
+    forbidden = {f"gm_pipelines.{name}" for name in later} | (
+        HEAVY if "diffusion" in later else set()
+    )
     return [
         name
         for name in imports(source, package)
@@ -69,7 +71,7 @@ def test_a_layer_imports_only_those_before_it(layer):
         "import torch.nn",
         "from gm_pipelines import Spectrum",
         "from ..reports import html",
-        "def later():\n    from gm_pipelines.models.conditions import DT",
+        "def later():\n    from gm_pipelines.ground_motion.models.conditions import DT",
     ],
 )
 def test_the_check_sees_every_form_of_import(source):

@@ -35,7 +35,7 @@ def check(
     Without --code, each record must match the spectrum. Without --spectrum, the target is that of
     the folder's manifest.
     """
-    from gm_pipelines.pipelines.suite_check import check_suite
+    from gm_pipelines.suites.check import check_suite
 
     if spectrum is None and scale != 1:
         raise ValueError("--scale needs --spectrum.")

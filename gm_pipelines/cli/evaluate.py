@@ -44,9 +44,9 @@ def evaluate(
             limits.count(option, number, limits.MAX_RECORDS)
     limits.within("--seed", seed, (0, 2**32))
 
-    from gm_pipelines.pipelines.base import BasePipeline
-    from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
-    from gm_pipelines.pipelines.wavefield import WavefieldPipeline
+    from gm_pipelines.diffusion.base import BasePipeline
+    from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
+    from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
     pipeline = BasePipeline.from_pretrained(checkpoint)
     given = {"records": records, "samples": samples, "conditions": conditions, "cases": case}

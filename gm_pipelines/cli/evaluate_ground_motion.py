@@ -12,16 +12,16 @@ from rich.console import Console
 from rich.progress import track
 
 from gm_pipelines.cli.suite_display import print_table
-from gm_pipelines.evaluation.bars import headline
-from gm_pipelines.evaluation.experiments import Settings, run_experiments
-from gm_pipelines.evaluation.scores import HUSID_TIMES
-from gm_pipelines.evaluation.summary import Figures, summarise
+from gm_pipelines.ground_motion.evaluation.bars import headline
+from gm_pipelines.ground_motion.evaluation.experiments import Settings, run_experiments
+from gm_pipelines.ground_motion.evaluation.report import evaluation_report, headline_table
+from gm_pipelines.ground_motion.evaluation.scores import HUSID_TIMES
+from gm_pipelines.ground_motion.evaluation.summary import Figures, summarise
+from gm_pipelines.ground_motion.models.conditions import at_model_rate
+from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
+from gm_pipelines.ground_motion.training.recordings import row_to_record
 from gm_pipelines.io.atomic import reading, staged_folder
-from gm_pipelines.models.conditions import at_model_rate
 from gm_pipelines.physics.record import Record
-from gm_pipelines.pipelines.ground_motion import GroundMotionPipeline
-from gm_pipelines.reports.evaluation_report import evaluation_report, headline_table
-from gm_pipelines.training.recordings import row_to_record
 from gm_pipelines.training.rows import open_splits
 
 

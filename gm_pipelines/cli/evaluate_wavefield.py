@@ -9,14 +9,14 @@ from typing import Any
 from rich.console import Console
 from rich.progress import track
 
-from gm_pipelines.evaluation.wavefield_results import SPREAD_REALISATIONS
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.picking import Picker, aic_picker
-from gm_pipelines.pipelines.wavefield import WavefieldPipeline
-from gm_pipelines.pipelines.wavefield_evaluation import evaluate_wavefields
-from gm_pipelines.reports.wavefield_report import wavefield_report
 from gm_pipelines.training.rows import open_splits
+from gm_pipelines.wavefield.evaluation.report import wavefield_report
+from gm_pipelines.wavefield.evaluation.results import SPREAD_REALISATIONS
+from gm_pipelines.wavefield.evaluation.run import evaluate_wavefields
+from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
 
 def evaluate_wavefield(

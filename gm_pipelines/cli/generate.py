@@ -98,7 +98,7 @@ def generate(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Generate accelerograms that match a spectrum, or pass a code, with their report."""
-    from gm_pipelines.pipelines.suite import DEFAULT_MODEL, generate_suite, reproduce_suite
+    from gm_pipelines.suites.generate import DEFAULT_MODEL, generate_suite, reproduce_suite
     from gm_pipelines.targets.parse import names_a_file
 
     closing = f"Wrote {out}. Its report is {out / 'report.html'}."

@@ -28,7 +28,7 @@ def match(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Adjust your own recordings to a spectrum, keeping their character and Husid curves."""
-    from gm_pipelines.pipelines.suite_match import match_suite
+    from gm_pipelines.suites.match import match_suite
 
     if spectrum is None:
         raise ValueError("Give --spectrum, such as ec8:ag=0.25,ground=C or a file's name.")

@@ -33,8 +33,8 @@ def publish(
         if file is not None and not file.is_file():
             raise ValueError(f"The file {file} does not exist.")
 
-    from gm_pipelines.pipelines.base import BasePipeline
-    from gm_pipelines.pipelines.checkpoint import read_json
+    from gm_pipelines.diffusion.base import BasePipeline
+    from gm_pipelines.diffusion.checkpoint import read_json
 
     pipeline = BasePipeline.from_pretrained(checkpoint)
     card = pipeline.card(

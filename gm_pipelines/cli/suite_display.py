@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gm_pipelines.pipelines.suite_folder import Suite
+    from gm_pipelines.suites.folder import Suite
 
 _MOST_ROWS = 36
 _HEADINGS = {
@@ -20,7 +20,7 @@ _HEADINGS = {
 
 def show_suite(suite: "Suite", closing: str = "", records: bool = True) -> None:
     """Print the inputs, records and rules. A suite that fails then raises its verdict."""
-    from gm_pipelines.reports.suite_table import summary_rows
+    from gm_pipelines.reports.suite.table import summary_rows
 
     for name, value in suite.inputs.items():
         print(printable(f"{name}: {value}"))

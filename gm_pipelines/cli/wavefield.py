@@ -75,8 +75,8 @@ def wavefield(
 
     from gm_pipelines import limits
     from gm_pipelines.io.atomic import staged_folder
-    from gm_pipelines.io.network_export import FORMATS
-    from gm_pipelines.io.network_tables import parse_time
+    from gm_pipelines.io.network.export import FORMATS
+    from gm_pipelines.io.network.tables import parse_time
     from gm_pipelines.physics.source import MAX_REALISATIONS, Source
 
     earthquake, origin = Source(*source), parse_time(origin_time)
@@ -92,8 +92,8 @@ def wavefield(
     with staged_folder(out, overwrite) as folder, progress:
         import torch
 
-        from gm_pipelines.pipelines.wavefield import WavefieldPipeline
-        from gm_pipelines.pipelines.wavefield_folder import write_wavefield
+        from gm_pipelines.wavefield.folder import write_wavefield
+        from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
         pipe = WavefieldPipeline.from_pretrained(model)
         if positions is None:
@@ -121,7 +121,7 @@ def wavefield(
 def _receivers(
     points: list[str] | None, table: Path | None, line: Line | None, grid: Grid | None
 ) -> "tuple[Array | None, list[str] | None]":
-    from gm_pipelines.io.network_stations import read_receivers
+    from gm_pipelines.io.network.stations import read_receivers
     from gm_pipelines.physics.geography import checked_positions, receiver_grid, receiver_line
 
     if sum(map(bool, (points, table, line, grid))) > 1:

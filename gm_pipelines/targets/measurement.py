@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
+from gm_pipelines.matching.strong_phase import strong_phase_power
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.copies import Fingerprint
 from gm_pipelines.physics.intensity import (
@@ -14,7 +15,6 @@ from gm_pipelines.physics.intensity import (
     intensity_measures,
     velocity_and_displacement,
 )
-from gm_pipelines.physics.matching.strong_phase import strong_phase_power
 from gm_pipelines.physics.processing import remove_offset, resample
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import band_limited_spectrum, response_spectrum, rotd100

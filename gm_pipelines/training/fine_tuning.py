@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gm_pipelines.pipelines import checkpoint, hub
+from gm_pipelines.diffusion import checkpoint, hub
 from gm_pipelines.training.recipe import Recipe
 
 # A small dataset is soon learnt by heart, so the rate is low and the length follows its size.

@@ -13,9 +13,9 @@ from scipy import signal
 
 from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
-from gm_pipelines.io.network_events import Event, read_events
-from gm_pipelines.io.network_stations import Channel, find_channel, read_stations
-from gm_pipelines.io.network_waveforms import WaveformFiles
+from gm_pipelines.io.network.events import Event, read_events
+from gm_pipelines.io.network.stations import Channel, find_channel, read_stations
+from gm_pipelines.io.network.waveforms import WaveformFiles
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.processing import resample

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gm_pipelines.training.prepare_card import FORMAT_VERSION
-from gm_pipelines.training.prepare_waveform import DT, Entry
+from gm_pipelines.training.strong_motion.card import FORMAT_VERSION
+from gm_pipelines.training.strong_motion.waveform import DT, Entry
 
 SCHEMA = pa.schema(
     {

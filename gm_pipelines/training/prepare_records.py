@@ -15,16 +15,16 @@ from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.physics.threads import map_in_processes, thread_count
-from gm_pipelines.training.prepare_card import (
+from gm_pipelines.training.prepare_parquet import columns_of, write_split
+from gm_pipelines.training.prepare_splits import SPLITS, merged, split_earthquakes
+from gm_pipelines.training.strong_motion.card import (
     REJECTED_FILE,
     RecordsSummary,
     dataset_card,
 )
-from gm_pipelines.training.prepare_duplicates import Waveforms
-from gm_pipelines.training.prepare_parquet import columns_of, write_split
-from gm_pipelines.training.prepare_sources import File, Sources
-from gm_pipelines.training.prepare_splits import SPLITS, merged, split_earthquakes
-from gm_pipelines.training.prepare_waveform import Entry, prepare_file
+from gm_pipelines.training.strong_motion.duplicates import Waveforms
+from gm_pipelines.training.strong_motion.sources import File, Sources
+from gm_pipelines.training.strong_motion.waveform import Entry, prepare_file
 
 _FILES_PER_TASK = 32
 _MOST_WORKERS = 256

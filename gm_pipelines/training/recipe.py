@@ -13,8 +13,8 @@ from gm_pipelines.limits import count, positive, within
 
 # Each module holds one subclass of `Task` and a table of named recipes, `RECIPES`.
 TASK_MODULES = {
-    "ground-motion": "gm_pipelines.training.ground_motion",
-    "wavefield": "gm_pipelines.training.wavefield",
+    "ground-motion": "gm_pipelines.ground_motion.training.task",
+    "wavefield": "gm_pipelines.wavefield.training.task",
 }
 _LENGTHS = ("steps", "epochs", "minutes")
 _CHOICES = {

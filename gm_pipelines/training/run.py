@@ -14,10 +14,10 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
 from gm_pipelines import __version__
+from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.limits import count
 from gm_pipelines.physics.threads import thread_count
-from gm_pipelines.pipelines.base import BasePipeline
-from gm_pipelines.schedulers.presets import load_preset
 from gm_pipelines.training import provenance
 from gm_pipelines.training.fine_tuning import recipe_for
 from gm_pipelines.training.loop import History, Loop

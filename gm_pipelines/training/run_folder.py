@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
+from gm_pipelines.diffusion import checkpoint
 from gm_pipelines.io.atomic import clear_stale
-from gm_pipelines.pipelines import checkpoint
 
 _LOCK_SECONDS = 3  # time for the workers of a killed run to notice, and let go
 

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import torch
 from safetensors.torch import save_file
 
-from gm_pipelines.pipelines.base import BasePipeline
-from gm_pipelines.pipelines.checkpoint import FORMAT_VERSION
+from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.checkpoint import FORMAT_VERSION
 from gm_pipelines.training.prepare_network import prepare_network
 from gm_pipelines.training.prepare_records import prepare_records
 from gm_pipelines.training.recipe import load_recipe

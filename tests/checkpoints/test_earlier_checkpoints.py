@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 from gm_pipelines import GroundMotionPipeline, Source, Spectrum, WavefieldPipeline
-from gm_pipelines.pipelines.base import BasePipeline
-from gm_pipelines.pipelines.checkpoint import FORMAT_VERSION
+from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.checkpoint import FORMAT_VERSION
 
 FORMATS = [Path(__file__).parent / f"format-{n + 1}" for n in range(FORMAT_VERSION)]
 

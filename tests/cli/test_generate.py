@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from gm_pipelines import GroundMotionPipeline, Spectrum, intensity_measures, read_records
 from gm_pipelines import response_spectrum as sa
 from gm_pipelines.cli import app
-from gm_pipelines.pipelines import suite_folder
+from gm_pipelines.suites import folder as suite_folder
 
 EC8 = "--spectrum ec8:ag=0.25,ground=C"
 QUICK = f"{EC8} --duration 6 --seed 0"

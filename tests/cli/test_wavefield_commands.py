@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from gm_pipelines.cli import app
 from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
-from gm_pipelines.io.network_export import write_gather
-from gm_pipelines.reports import wavefield_figures
+from gm_pipelines.io.network.export import write_gather
+from gm_pipelines.wavefield import figures as wavefield_figures
 
 from ..networks import SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
 

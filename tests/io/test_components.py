@@ -9,7 +9,7 @@ from obspy.core import inventory
 
 from gm_pipelines import Record, group_components, read_folder, read_records
 from gm_pipelines.io.directions import is_vertical, split_component
-from gm_pipelines.pipelines.suite_files import SuiteFiles
+from gm_pipelines.suites.files import SuiteFiles
 
 TIMES = np.arange(400) * 0.01
 

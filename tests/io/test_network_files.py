@@ -5,10 +5,10 @@ import pytest
 from obspy import UTCDateTime
 from obspy.core import event as quakeml
 
-from gm_pipelines.io.network_events import read_events
-from gm_pipelines.io.network_stations import find_channel, read_receivers, read_stations
-from gm_pipelines.io.network_tables import parse_time
-from gm_pipelines.io.network_waveforms import WaveformFiles
+from gm_pipelines.io.network.events import read_events
+from gm_pipelines.io.network.stations import find_channel, read_receivers, read_stations
+from gm_pipelines.io.network.tables import parse_time
+from gm_pipelines.io.network.waveforms import WaveformFiles
 from gm_pipelines.physics.source import Source
 
 ORIGIN = UTCDateTime(2023, 10, 19, 4, 0, 38.5)

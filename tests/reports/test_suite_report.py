@@ -14,10 +14,10 @@ from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.chart import Chart, Line, to_svg
-from gm_pipelines.reports.suite_figure import suite_figure
-from gm_pipelines.reports.suite_report import SYNTHETIC, suite_report
-from gm_pipelines.reports.suite_summary import MOST_SHOWN, SuiteSummary, extremes
-from gm_pipelines.reports.suite_table import spectra_columns
+from gm_pipelines.reports.suite.figure import suite_figure
+from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
+from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary, extremes
+from gm_pipelines.reports.suite.table import spectra_columns
 from gm_pipelines.targets.codes import Eurocode8
 from gm_pipelines.targets.measurement import Goal, measure_motion
 

@@ -8,10 +8,10 @@ import torch
 
 from gm_pipelines import GroundMotionPipeline, HusidCurve, Spectrum, read_records
 from gm_pipelines.io.export import write_record
-from gm_pipelines.physics.matching.strong_phase import StrongPhaseGoal
+from gm_pipelines.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.processing import resample
-from gm_pipelines.pipelines.suite import generate_suite
-from gm_pipelines.pipelines.suite_check import check_suite
+from gm_pipelines.suites.check import check_suite
+from gm_pipelines.suites.generate import generate_suite
 from gm_pipelines.targets.codes import Srp371, code_named
 
 EC8, ASCE7, RG160 = Spectrum.eurocode8(0.2, "B"), Spectrum.asce7(1.0, 0.5, 8), Spectrum.rg160(0.3)

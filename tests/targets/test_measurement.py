@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.physics.matching.strong_phase import (
+from gm_pipelines.matching.strong_phase import (
     POWER_FREQUENCIES,
     StrongPhaseGoal,
     strong_phase_power,

@@ -4,7 +4,7 @@ import torch
 from datasets import Dataset
 
 from gm_pipelines import GroundMotionPipeline, Spectrum
-from gm_pipelines.training.ground_motion import RECIPES, GroundMotionTask
+from gm_pipelines.ground_motion.training.task import RECIPES, GroundMotionTask
 from gm_pipelines.training.run import train
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from gm_pipelines.schedulers.presets import load_preset
+from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.training.objectives import objective_for, summed_loss
 
 from .toy import RECIPES

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 
 from gm_pipelines import Record, limits
 from gm_pipelines.cli import app
+from gm_pipelines.ground_motion.training.recordings import row_to_record
 from gm_pipelines.io.export import write_record
 from gm_pipelines.physics.intensity import velocity_and_displacement
 from gm_pipelines.training.prepare_records import prepare_records
 from gm_pipelines.training.prepare_splits import SPLITS, split_earthquakes
-from gm_pipelines.training.recordings import row_to_record
 
 
 def motion(seed, samples=800):

@@ -11,8 +11,8 @@ from huggingface_hub import HfApi, ModelCard, constants, file_download, hf_hub_u
 from typer.testing import CliRunner
 
 from gm_pipelines.cli import app
-from gm_pipelines.pipelines import hub as product_hub
-from gm_pipelines.pipelines.base import BasePipeline
+from gm_pipelines.diffusion import hub as product_hub
+from gm_pipelines.diffusion.base import BasePipeline
 
 from .loopback_hub import TOKEN, Hub
 from .toy import ToyPipeline, weights

@@ -5,7 +5,7 @@ from gm_pipelines import WavefieldPipeline
 from gm_pipelines.training.recipe import load_recipe
 from gm_pipelines.training.rows import open_splits
 from gm_pipelines.training.run import train
-from gm_pipelines.training.wavefield import WavefieldTask
+from gm_pipelines.wavefield.training.task import WavefieldTask
 
 from ..networks import QUICK, SOURCE, TINY, dataset, seeded, tiny_pipeline
 

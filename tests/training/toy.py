@@ -7,8 +7,8 @@ import torch
 from diffusers import ConfigMixin, ModelMixin
 from diffusers.configuration_utils import register_to_config
 
-from gm_pipelines.pipelines.base import BasePipeline
-from gm_pipelines.schedulers.presets import load_preset
+from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.task import Task
 

@@ -1,0 +1,1 @@
+"""What both pipelines share: the base class, schedulers, checkpoints and the Hub."""

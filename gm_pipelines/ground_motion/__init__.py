@@ -1,0 +1,1 @@
+"""Accelerograms for a response spectrum and an energy history."""

@@ -1,0 +1,1 @@
+"""Its evaluation against recordings."""

@@ -1,0 +1,107 @@
+"""The figures of an evaluation, as plain values."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gm_pipelines.evaluation import realism
+from gm_pipelines.ground_motion.evaluation.experiments import Experiments, Run
+from gm_pipelines.ground_motion.evaluation.scores import response_columns
+
+SCALARS = ("arias_intensity", "onset", "significant_duration", "centroid")
+AMPLITUDES = ("pga", "pgv", "pgd", "cav", "pulse_share")
+RESPONSES = (*response_columns("ductility"), *response_columns("hysteretic_energy"))
+SPREADS = (*response_columns("ductility"), *response_columns("slip"))
+
+Figures = dict[str, Any]
+
+
+def summarise(experiments: Experiments) -> Figures:
+    """Every figure, ready for JSON. One that is undefined is None."""
+    figures: Figures = {
+        "settings": asdict(experiments.settings),
+        "recordings": len(experiments.recordings),
+        "training_records": experiments.training_records,
+        "reconstruction": {
+            name: {"largest_error": rebuilt.largest_error, "cpu_seconds": rebuilt.cpu_seconds}
+            for name, rebuilt in experiments.reconstructions.items()
+        },
+        "single": {},
+        "repeated": {},
+    }
+    for part, measures in (("single", (_fit, _control, _realism)), ("repeated", (_fit,))):
+        for (case, method), run in getattr(experiments, part).items():
+            summary = {"records": len(run.generated), "refusals": run.refusals}
+            if run.generated:
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    for measure in measures:
+                        summary |= measure(*frames(run))
+            figures[part].setdefault(case, {})[method] = summary
+    return dict(json.loads(json.dumps(figures), parse_constant=lambda _: None))
+
+
+def frames(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores of the recordings and of their twins, row for row."""
+    return pd.DataFrame(run.real), pd.DataFrame(run.generated)
+
+
+def on_its_scale(scores: pd.DataFrame, scalar: str) -> pd.Series:
+    """Arias intensity is compared in logarithms, times as they are."""
+    return np.log(scores[scalar]) if scalar == "arias_intensity" else scores[scalar]
+
+
+def _fit(real: pd.DataFrame, generated: pd.DataFrame) -> Figures:
+    medians = ["sa_r2", "sa_rmse", "husid_r2", "husid_rmse", "twin_correlation"]
+    return {
+        "converged": generated.converged.mean(),
+        "sa_r2_above_0.9": (generated.sa_r2 > 0.9).mean(),
+        "husid_r2_above_0.9": (generated.husid_r2 > 0.9).mean(),
+        "husid_r2_above_0.99": (generated.husid_r2 > 0.99).mean(),
+        "median": generated.filter(medians).median().to_dict(),
+    }
+
+
+def _control(real: pd.DataFrame, generated: pd.DataFrame) -> Figures:
+    pairs = {name: (on_its_scale(real, name), on_its_scale(generated, name)) for name in SCALARS}
+    return {
+        "r": {name: x.corr(y, min_periods=2) for name, (x, y) in pairs.items()},
+        "residual_deviation": {name: (y - x).std() for name, (x, y) in pairs.items()},
+    }
+
+
+def _realism(real: pd.DataFrame, generated: pd.DataFrame) -> Figures:
+    compared, features = [*AMPLITUDES, *RESPONSES], list(realism.FEATURE_NAMES)
+    figures: Figures = {
+        "over_real": (generated[compared] / real[compared]).median().to_dict(),
+        "spread": {"real": _spread(real), "generated": _spread(generated)},
+        "giveaways": list(map(asdict, realism.giveaways(real[features], generated[features]))),
+    }
+    if realism.enough_for_auc(real.recording[generated.draw == 0]):
+        aucs = [
+            realism.real_or_generated_auc(
+                real.loc[rows, features], generated.loc[rows, features], real.recording[rows]
+            )
+            for rows in generated.groupby("draw").groups.values()
+        ]
+        figures |= {"auc": np.mean(aucs), "auc_of_each_draw": aucs}
+    if "nearest_correlation" in generated:
+        figures["nearest_training"] = {"real": _nearest(real), "generated": _nearest(generated)}
+    return figures
+
+
+def _spread(scores: pd.DataFrame) -> Figures:
+    """Half the 16th-to-84th percentile range of the logarithms."""
+    low, high = np.log(scores[list(SPREADS)].quantile([0.16, 0.84]).to_numpy())
+    return dict(zip(SPREADS, (high - low) / 2, strict=True))
+
+
+def _nearest(scores: pd.DataFrame) -> Figures:
+    closest = scores.loc[scores.nearest_correlation.idxmax()]
+    return {
+        "median": scores.nearest_correlation.median(),
+        "largest": closest.nearest_correlation,
+        "training_record": closest.nearest_name,
+    }

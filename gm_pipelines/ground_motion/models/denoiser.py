@@ -1,0 +1,156 @@
+"""The ground-motion denoisers: a UNet2DConditionModel with its condition encoder."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from diffusers import ConfigMixin, ModelMixin, UNet2DConditionModel
+from diffusers.configuration_utils import register_to_config
+from torch import Tensor, nn
+
+from gm_pipelines.ground_motion.models.band_patches import BandPatches
+from gm_pipelines.ground_motion.models.condition_encoder import ConditionEncoder, encoder_inputs
+from gm_pipelines.ground_motion.models.conditions import PERIODS
+from gm_pipelines.ground_motion.models.representations import GUIDE_ROWS, Frame
+from gm_pipelines.physics.arrays import Array
+
+Context = dict[str, Tensor]
+
+
+class PacketDenoiser(ModelMixin, ConfigMixin):
+    """The paper's network: one coefficient a pixel, and conditions by cross-attention alone.
+
+    `noise_levels` is the number of sampling steps that suits it.
+    """
+
+    @register_to_config
+    def __init__(
+        self,
+        widths: Sequence[int],
+        layers_per_block: int,
+        encoder_width: int,
+        encoder_layers: int,
+        scalar_ranges: Mapping[str, Sequence[float]],
+        noise_levels: int,
+        use_husid: bool,
+    ) -> None:
+        super().__init__()
+        self.log_spectrum = False
+        self.encoder = ConditionEncoder(
+            encoder_width, encoder_layers, len(scalar_ranges), use_husid
+        )
+        self.unet = UNet2DConditionModel(
+            block_out_channels=tuple(widths),
+            layers_per_block=layers_per_block,
+            cross_attention_dim=encoder_width,
+            attention_head_dim=4,  # diffusers reads this as the number of heads
+            **self._unet_settings(tuple(widths), encoder_width),
+        )
+
+    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+        plain = len(widths) - 1
+        return {
+            "in_channels": 1,
+            "out_channels": 1,
+            "down_block_types": ("DownBlock2D",) * plain + ("CrossAttnDownBlock2D",),
+            "up_block_types": ("CrossAttnUpBlock2D",) + ("UpBlock2D",) * plain,
+            "norm_num_groups": min(32, widths[0]),
+        }
+
+    def inputs(self, frame: Frame) -> dict[str, Array]:
+        """The arguments of `encode` for one sample."""
+        tokens = encoder_inputs(frame.conditions, self.config.scalar_ranges, self.log_spectrum)
+        return tokens | frame.guides
+
+    def encode(self, **conditions: Tensor) -> Context:
+        tokens, present = self.encoder(**conditions)
+        return {"encoder_hidden_states": tokens, "encoder_attention_mask": present}
+
+    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
+        """EDM's F for the scaled sample, where `timestep` is ln(σ) / 4."""
+        return self.unet(sample, timestep, **context).sample
+
+    def forward(self, sample: Tensor, timestep: Tensor, **conditions: Tensor) -> Tensor:
+        return self.denoise(sample, timestep, self.encode(**conditions))
+
+
+class GatedPacketDenoiser(PacketDenoiser):
+    """The small network, for data with σ_data = 1: band patches in, a gain and a residual out.
+
+    The coefficients are noise with a slowly varying variance, so the ideal denoiser multiplies:
+    D = x · sigmoid(2g - 2 ln σ) + c_out · residual. At g = 0 this is EDM's preconditioning.
+    """
+
+    # Over EDM's range of timesteps most of the U-Net's sinusoids would barely move.
+    _TIMESTEP_SCALE = 100
+
+    @register_to_config
+    def __init__(
+        self,
+        widths: Sequence[int],
+        layers_per_block: int,
+        encoder_width: int,
+        encoder_layers: int,
+        scalar_ranges: Mapping[str, Sequence[float]],
+        noise_levels: int,
+        use_husid: bool,
+        bands: Sequence[int],
+        patch_columns: int,
+        levels: bool,
+    ) -> None:
+        super().__init__(
+            widths=widths,
+            layers_per_block=layers_per_block,
+            encoder_width=encoder_width,
+            encoder_layers=encoder_layers,
+            scalar_ranges=scalar_ranges,
+            noise_levels=noise_levels,
+            use_husid=use_husid,
+        )
+        self.log_spectrum = True
+        self.patches = BandPatches(bands, patch_columns, widths[0], levels)
+        self.guide_embedding = nn.Linear(GUIDE_ROWS * patch_columns, widths[0])
+        self.band_embedding = nn.Linear(len(PERIODS), len(bands) * widths[0])
+
+    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+        return {
+            "in_channels": widths[0],
+            "out_channels": widths[0],
+            "conv_in_kernel": 1,
+            "conv_out_kernel": 1,
+            "down_block_types": ("DownBlock2D",) * len(widths),
+            "up_block_types": ("UpBlock2D",) * len(widths),
+            "norm_num_groups": 4,
+            "resnet_time_scale_shift": "scale_shift",
+            "time_embedding_dim": 96,
+            "class_embed_type": "projection",
+            "projection_class_embeddings_input_dim": encoder_width,
+            "use_linear_projection": True,
+        }
+
+    def encode(self, **conditions: Tensor) -> Context:
+        guides = conditions.pop("guides").transpose(1, 2)
+        context = super().encode(**conditions)
+        tokens, present = context["encoder_hidden_states"], context["encoder_attention_mask"]
+        context["class_labels"] = (tokens * present[..., None]).sum(1) / present.sum(1, True)
+        in_time = self.guide_embedding(
+            guides.reshape(len(guides), -1, self.guide_embedding.in_features)
+        )
+        in_band = self.band_embedding(conditions["spectrum"]).unflatten(1, (-1, in_time.shape[-1]))
+        return context | {"position": in_time[:, None] + in_band[:, :, None]}
+
+    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
+        context = dict(context)
+        timestep = timestep.to(sample.device).float()
+        tokens = self.patches.embed(sample) + context.pop("position")
+        mixed = super().denoise(
+            tokens.permute(0, 3, 1, 2), timestep * self._TIMESTEP_SCALE, context
+        )
+        gain, residual = self.patches.unembed(
+            torch.cat([mixed.permute(0, 2, 3, 1), tokens], dim=-1)
+        )
+        # The gate rewritten as EDM's F, so that any EDM scheduler can drive it.
+        sigma = torch.exp(4 * timestep).reshape(-1, 1, 1, 1)
+        variance = torch.exp(2 * gain.float().clamp(-8, 8))
+        gated = sample * sigma * (variance - 1) / (variance + sigma**2)
+        return (gated + residual).to(sample.dtype)

@@ -1,0 +1,1 @@
+"""Adjusting records to their targets, and the one judge of the result."""

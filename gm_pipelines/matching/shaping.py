@@ -1,0 +1,107 @@
+"""Smooth gains in frequency and in time, which bring a record near its goals and keep its look."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+
+from gm_pipelines.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import arrival_times, husid_curve
+from gm_pipelines.physics.processing import fade, taper_ends
+from gm_pipelines.physics.spectra import peak_spectrum
+
+# Gains are smoothed evenly in ln(f + knee), since fine detail at low frequency rings for long.
+_KNEE = 0.3
+_GRID_STEP = 0.01
+# Below this share of PGA, resonance is too faint in Sa to say how much a frequency should change.
+_FAINT_RESONANCE = 0.35
+# A Husid curve's bins are smoothed over this many, or the gain would distort single cycles.
+_HUSID_SMOOTHING = 2.0
+_LARGEST_LOG_GAIN = 1.5
+
+
+def shape(
+    ground: Array,
+    dt: float,
+    spectral: SpectralGoal,
+    energies: Sequence[EnergyGoal],
+    smoothings: Sequence[float],
+) -> tuple[Array, list[float]]:
+    """The record after a round of gains for each smoothing, and each component's onset."""
+    onsets: list[float] = []
+    seed, confine = ground, confiner(spectral, energies, dt, ground.shape[1])
+    for smoothing in smoothings:
+        ground = _shape_spectrum(ground, dt, spectral, smoothing)
+        onsets = onsets or [_onset(a, dt, goal) for a, goal in zip(ground, energies, strict=True)]
+        parts = zip(ground, energies, onsets, strict=True)
+        ground = np.array([_shape_energy(a, dt, goal, onset) for a, goal, onset in parts])
+        ground = seed + confine(ground - seed)
+    return taper_ends(ground, dt), onsets
+
+
+def confiner(
+    spectral: SpectralGoal, energies: Sequence[EnergyGoal], dt: float, samples: int
+) -> Callable[[Array], Array]:
+    """What takes out of a change all that lies outside the band, if the record is a recording."""
+    if energies[0].recording is None:
+        return lambda change: change
+    size = fft.next_fast_len(samples + round(4 * spectral.longest_period / dt), real=True)
+    window = spectral.window(fft.rfftfreq(size, dt))
+    return lambda change: fft.irfft(fft.rfft(change, size) * window, size)[:, :samples]
+
+
+def _onset(acceleration: Array, dt: float, goal: EnergyGoal) -> float:
+    """The goal's T5 or else the record's own, as long as it leaves room for the rest."""
+    if goal.onset is not None:
+        return goal.onset
+    latest = 0.8 * (len(acceleration) * dt - goal.significant_duration)
+    return min(float(arrival_times(husid_curve(acceleration), dt, 0.05)), latest)
+
+
+def _shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: float) -> Array:
+    """Filter the components by the ratio of the target to their spectrum."""
+    spacing = np.diff(np.log(goal.periods[goal.in_band]))[0]
+    few = goal.share(max(1, int(smoothing / 2 / spacing)))
+    periods, target = goal.periods[few], goal.target[few]
+    sa = peak_spectrum(ground, dt, periods, goal.damping)
+    scale = np.exp(np.median(np.log(target / sa)[goal.in_band[few]]))
+    sa *= scale
+    target = np.where(goal.lower[few] > 0, target, np.minimum(sa, target))
+
+    # A stiff oscillator mostly rides on the ground's peak; only the rest is its own frequency's.
+    rigid = fade(np.log(periods[target.argmax()] / periods))
+
+    def resonant_power(spectrum: Array) -> Array:
+        own = np.maximum(spectrum**2 - rigid * spectrum[0] ** 2, 0)
+        return own + rigid * (_FAINT_RESONANCE * target[0]) ** 2
+
+    log_gain = 0.5 * np.log(resonant_power(target) / resonant_power(sa))
+    samples = fft.next_fast_len(ground.shape[1] + round(10 / dt), real=True)
+    position = np.log(fft.rfftfreq(samples, dt) + _KNEE)
+    grid = np.arange(position[0], position[-1] + _GRID_STEP, _GRID_STEP)
+    on_grid = np.interp(grid, np.log(1 / periods[::-1] + _KNEE), log_gain[::-1])
+    smooth = gaussian_filter1d(on_grid, smoothing / _GRID_STEP, mode="nearest")
+    gain = scale * np.exp(np.interp(position, grid, smooth))
+    return fft.irfft(fft.rfft(ground, samples) * gain, samples)[:, : ground.shape[1]]
+
+
+def _shape_energy(acceleration: Array, dt: float, goal: EnergyGoal, onset: float) -> Array:
+    """Scale each stretch of one component toward its share of the energy."""
+    times = np.arange(len(acceleration)) * dt
+    duration = goal.significant_duration
+    marks = np.array([0, onset, onset + duration, times[-1]]), np.array([0, 0.05, 0.95, 1])
+    edges, shares = goal.husid or marks
+    wanted, held = np.diff(shares), np.diff(np.interp(edges, times, husid_curve(acceleration)))
+    if goal.husid:
+        wanted, held = (gaussian_filter1d(e, _HUSID_SMOOTHING) + 1e-7 for e in (wanted, held))
+        log_gain = np.interp(times, (edges[1:] + edges[:-1]) / 2, 0.5 * np.log(wanted / held))
+    else:
+        before, during, after = 0.5 * np.log(wanted / np.maximum(held, 1e-4))
+        log_gain = (
+            before
+            + (during - before) * fade((times - onset) / (0.1 * duration) + 0.7)
+            + (after - during) * fade((times - onset - duration) / (0.5 * duration) + 0.7)
+        )
+    return acceleration * np.exp(np.clip(log_gain, -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN))

@@ -1,1 +1,0 @@
-"""Denoisers, condition encoders, representations and phase retrieval."""

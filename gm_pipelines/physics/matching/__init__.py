@@ -1,1 +1,0 @@
-"""Matching a record to a response spectrum and an energy history together."""

@@ -1,1 +1,0 @@
-"""The two pipelines and the base that loads, saves and samples them."""

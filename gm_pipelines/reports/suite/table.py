@@ -1,0 +1,97 @@
+"""A suite's tables of target against achieved. Each column's name ends in its unit."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.reports.suite.summary import SuiteSummary
+from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
+from gm_pipelines.targets.spectrum import Spectrum
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def suite_table(output: Any) -> "DataFrame":
+    """One row for each component of a GroundMotionPipeline's output."""
+    return summary_frame(SuiteSummary.of_output(output))
+
+
+def summary_frame(summary: SuiteSummary) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(summary_rows(summary))
+
+
+def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
+    rows = [
+        _row(motion, part, misses)
+        for motion, misses in summary.everything.items()
+        for part in motion.components
+    ]
+    if seeds := summary.seed_correlations:
+        names = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
+        return [row | dict(zip(names, seeds[row["component"]], strict=True)) for row in rows]
+    return rows
+
+
+def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
+    """Periods, the spectra that were matched or required, and each delivered record's."""
+    goal = summary.motions[0].goal
+    damping = goal.horizontal[0].damping
+
+    def named(name: str, target: Spectrum | None) -> str:
+        differs = target and target.damping != damping
+        return (
+            f"{name}_{100 * target.damping:g}pct_damping_g" if target and differs else f"{name}_g"
+        )
+
+    targets = dict(zip(("target", "second_target"), goal.horizontal, strict=False))
+    if goal.vertical:
+        targets["vertical_target"] = goal.vertical
+    columns = {named(name, spectrum): spectrum(goal.periods) for name, spectrum in targets.items()}
+    if summary.code:
+        columns["required_by_code_g"] = summary.code.required(goal.periods)
+    for motion in summary.motions:
+        for part in motion.components:
+            shared = goal.rotd100 and not part.vertical
+            name = f"{motion.name}_rotd100" if shared else f"{part.name}_sa"
+            columns[named(name, part.target)] = part.sa
+    in_g = {name: np.asarray(sa) / GRAVITY for name, sa in columns.items()}
+    return {
+        "period_s": goal.periods,
+        **in_g,
+        "damping_percent": np.full(len(goal.periods), 100 * damping),
+    }
+
+
+def _row(
+    motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]
+) -> dict[str, Any]:
+    measures, goal = part.measures, motion.goal
+    return {
+        "record": motion.name,
+        "component": part.name,
+        "converged": not misses,
+        "mean_error_percent": None if part.mean_error is None else 100 * part.mean_error,
+        "worst_error_percent": None if part.worst_error is None else 100 * part.worst_error,
+        "target_d5_95_s": goal.significant_duration,
+        "d5_95_s": measures.significant_duration,
+        "target_arias_m_s": None if part.vertical else goal.arias_intensity,
+        "arias_m_s": measures.arias_intensity,
+        "target_pga_g": part.target and float(part.target(0)) / GRAVITY,
+        "pga_g": measures.pga / GRAVITY,
+        "pgv_m_s": measures.pgv,
+        "pgd_m": measures.pgd,
+        "cav_m_s": measures.cav,
+        "d5_75_s": measures.duration_5_75,
+        "t5_s": measures.onset,
+        "centroid_s": measures.centroid,
+        "drift_percent": 100 * part.drift,
+        "component_correlation": motion.correlation,
+        "dt_s": part.dt,
+        "length_s": part.length,
+        "misses": "; ".join(misses),
+    }

@@ -1,0 +1,1 @@
+"""Suites on disk: generate, match and check."""

@@ -1,0 +1,98 @@
+"""The motions in some files and folders, read one at a time so that memory stays flat."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gm_pipelines import limits
+from gm_pipelines.io.recordings import Recording, group_components, starting_with
+from gm_pipelines.io.records import alive, read_records, record_files, usable_records
+from gm_pipelines.physics.record import Record
+from gm_pipelines.suites.folder import MISSED, SPECTRA, SUMMARY
+
+Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass
+class SuiteFiles:
+    """Making it reads every file once, so a bad one is refused before any work is done.
+
+    Subfolders count only where a folder holds no record itself: beside records, they are most
+    often the same motions in another format.
+    """
+
+    paths: Paths
+    units: str | None = None
+    dt: float | None = None
+    #: Why each file or folder was left out.
+    skipped: list[str] = field(default_factory=list, init=False)
+    #: The motions, with each record cut down to its header.
+    headers: list[Recording] = field(init=False)
+
+    def __post_init__(self) -> None:
+        given = [self.paths] if isinstance(self.paths, str | Path) else self.paths
+        found: dict[tuple[Path, int], Record] = {}
+        for path in map(Path, given):
+            for header in self._in_folder(path) if path.is_dir() else self._in_file(path):
+                found[_source(header).resolve(), header.metadata["channel_index"]] = header
+        if not found:
+            where = ", ".join(map(str, given))
+            raise ValueError(
+                "\n".join([f"{where} holds no acceleration record.", *self.skipped[:5]])
+            )
+        self.headers = group_components(found.values())
+        limits.count("The number of records", len(self.headers), limits.MAX_RECORDS)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(
+            dict.fromkeys(_source(r) for motion in self.headers for r in motion.components)
+        )
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Lines for the list of inputs: what was skipped, and what its provider left raw."""
+        records = (record for motion in self.headers for record in motion.components)
+        raw = [f"{record.name}." for record in records if record.metadata.get("uncorrected")]
+        return {
+            title: " ".join(lines[:5] + [f"And {len(lines) - 5} more."] * (len(lines) > 5))
+            for title, lines in (("Not read", self.skipped), ("Uncorrected", raw))
+            if lines
+        }
+
+    def __iter__(self) -> Iterator[Recording]:
+        for motion in self.headers:
+            horizontals = tuple(map(self.read, motion.horizontals))
+            yield Recording(
+                motion.name, horizontals, motion.vertical and self.read(motion.vertical)
+            )
+
+    def read(self, header: Record) -> Record:
+        records = read_records(_source(header), self.units, self.dt)
+        return starting_with(records[header.metadata["channel_index"]], header)
+
+    def _in_file(self, path: Path) -> list[Record]:
+        return _headers(alive(read_records(path, self.units, self.dt), self.skipped.append))
+
+    def _in_folder(self, folder: Path) -> list[Record]:
+        candidates = [
+            path
+            for path in record_files(folder)
+            if path.name not in (SUMMARY, SPECTRA) and path.suffix != f".{MISSED}"
+        ]
+        below = [path for path in candidates if path.parent != folder]
+        if headers := self._readable([path for path in candidates if path.parent == folder]):
+            subfolders = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in below)
+            self.skipped += [f"{subfolder}: a subfolder." for subfolder in subfolders]
+        return headers or self._readable(below)
+
+    def _readable(self, paths: list[Path]) -> list[Record]:
+        return _headers(usable_records(paths, self.units, self.dt, self.skipped.append))
+
+
+def _headers(records: Iterable[Record]) -> list[Record]:
+    return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
+
+
+def _source(record: Record) -> Path:
+    return Path(record.metadata["source"])

@@ -1,0 +1,1 @@
+"""The steps that turn record files into a dataset."""

@@ -1,0 +1,1 @@
+"""Waveforms for any source and receiver of a local network."""

@@ -1,0 +1,130 @@
+"""The wavefield denoisers: a UNet2DConditionModel on log spectrograms, with its encoder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from diffusers import ConfigMixin, ModelMixin, UNet2DConditionModel
+from diffusers.configuration_utils import register_to_config
+from torch import Tensor, nn
+
+from gm_pipelines.wavefield.models.stft import BINS
+
+Context = dict[str, Tensor]
+
+
+class AttributeEncoder(nn.Module):
+    """One token each for the epicentre, the depth, the magnitude, the receiver and the offset."""
+
+    _SIZES = (2, 1, 1, 2, 2)
+
+    def __init__(self, width: int, centre: Sequence[float], spread: Sequence[float]) -> None:
+        super().__init__()
+        self.centre, self.spread = list(centre), list(spread)
+        self.tokens = nn.ModuleList(
+            nn.Sequential(nn.Linear(size, width), nn.SiLU(), nn.Linear(width, width))
+            for size in self._SIZES
+        )
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, paths: Tensor) -> Tensor:
+        scaled = (paths - paths.new_tensor(self.centre)) / paths.new_tensor(self.spread)
+        offsets = (paths[:, 4:] - paths[:, :2]) / max(self.spread[4:])
+        attributes = torch.cat([scaled, offsets], dim=1).split(self._SIZES, dim=1)
+        tokens = [embed(x) for embed, x in zip(self.tokens, attributes, strict=True)]
+        return self.norm(torch.stack(tokens, dim=1))
+
+
+class SpectrogramDenoiser(ModelMixin, ConfigMixin):
+    """The paper's network: cross-attention to the attributes in every block, and no other input."""
+
+    @register_to_config
+    def __init__(
+        self,
+        widths: Sequence[int],
+        layers_per_block: int,
+        encoder_width: int,
+        path_centre: Sequence[float],
+        path_spread: Sequence[float],
+        inference_steps: int,
+    ) -> None:
+        super().__init__()
+        self.encoder = AttributeEncoder(encoder_width, path_centre, path_spread)
+        self.unet = UNet2DConditionModel(
+            block_out_channels=tuple(widths),
+            layers_per_block=layers_per_block,
+            cross_attention_dim=encoder_width,
+            attention_head_dim=4,  # diffusers reads this as the number of heads
+            norm_num_groups=8,
+            **self._unet_settings(tuple(widths), encoder_width),
+        )
+
+    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+        return {
+            "in_channels": 1,
+            "out_channels": 1,
+            "down_block_types": ("CrossAttnDownBlock2D",) * len(widths),
+            "up_block_types": ("CrossAttnUpBlock2D",) * len(widths),
+        }
+
+    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
+        """`path` holds rows of `Source.paths`. Only the small network uses the other two."""
+        return {"encoder_hidden_states": self.encoder(path)}
+
+    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
+        return self.unet(sample, timestep, **context).sample
+
+    def forward(self, sample: Tensor, timestep: Tensor, **conditions: Tensor) -> Tensor:
+        return self.denoise(sample, timestep, self.encode(**conditions))
+
+
+class PatchSpectrogramDenoiser(SpectrogramDenoiser):
+    """The small network: patches of the residual, beside the prior's and the stacks' spectra."""
+
+    _PATCH = (4, 4)
+    _TIMESTEP_SCALE = 100  # over EDM's timesteps most of the U-Net's sinusoids would barely move
+
+    @register_to_config
+    def __init__(
+        self,
+        widths: Sequence[int],
+        layers_per_block: int,
+        encoder_width: int,
+        path_centre: Sequence[float],
+        path_spread: Sequence[float],
+        inference_steps: int,
+        frames: int,
+        temperature: float,
+    ) -> None:
+        super().__init__(
+            widths, layers_per_block, encoder_width, path_centre, path_spread, inference_steps
+        )
+        patch, width = self._PATCH, widths[0]
+        self.embed_sample = nn.Conv2d(1, width, patch, patch)
+        self.embed_guides = nn.Conv2d(2, width, patch, patch)
+        self.position = nn.Parameter(0.1 * torch.randn(width, BINS // patch[0], frames // patch[1]))
+        self.unembed = nn.ConvTranspose2d(2 * width, 1, patch, patch)
+        nn.init.zeros_(self.unembed.weight)
+
+    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+        return {
+            "in_channels": widths[0],
+            "out_channels": widths[0],
+            "conv_out_kernel": 1,
+            "down_block_types": ("DownBlock2D",) * len(widths),
+            "up_block_types": ("UpBlock2D",) * len(widths),
+            "resnet_time_scale_shift": "scale_shift",
+            "time_embedding_dim": 64,
+            "use_linear_projection": True,
+        }
+
+    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
+        guides = torch.stack([expected + 0.5, torch.log(stacked / 4 + 0.15)], dim=1)  # centred
+        guide = self.embed_guides(guides) + self.position
+        return super().encode(path, expected, stacked) | {"guide": guide}
+
+    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
+        context = dict(context)
+        tokens = self.embed_sample(sample) + context.pop("guide")
+        mixed = super().denoise(tokens, timestep * self._TIMESTEP_SCALE, context)
+        return self.unembed(torch.cat([mixed, tokens], dim=1))

@@ -1,0 +1,87 @@
+"""What a WavefieldPipeline returns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.gather import Gather
+from gm_pipelines.physics.source import Source
+
+if TYPE_CHECKING:
+    from obspy import Stream, UTCDateTime
+
+
+def receiver_names(count: int, names: Sequence[str] | None = None) -> list[str]:
+    """NETWORK.STATION codes that miniSEED can hold; XX is its code for synthetic data."""
+    if names is None:
+        return [f"XX.{number:05d}" for number in range(count)]
+    codes = [(name if "." in name else f"XX.{name}").upper() for name in map(str, names)]
+    if len(codes) != count or len(set(codes)) != count:
+        raise ValueError(f"The {count} receivers need {count} different names.")
+    for code in codes:
+        if not re.fullmatch(r"[A-Z0-9]{1,2}\.[A-Z0-9_-]{1,5}", code):
+            raise ValueError(
+                f"The receiver name {code!r} does not fit miniSEED: use up to 5 letters or digits "
+                "for a station, and up to 2 for a network."
+            )
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class WavefieldOutput:
+    """Vertical motion in `units`, from `start` seconds after the origin, every `dt` seconds.
+
+    `waveforms` is (receivers, samples), or (realisations, receivers, samples) if a number of
+    realisations was asked for. `p_times` are the model's own, or NaN if it has none.
+    """
+
+    waveforms: Array
+    dt: float
+    start: float
+    units: str
+    source: Source
+    receivers: Array
+    names: list[str]
+    p_times: Array
+
+    @property
+    def times(self) -> Array:
+        return self.start + self.dt * np.arange(self.waveforms.shape[-1])
+
+    @property
+    def realisations(self) -> Array:
+        """The waveforms, always as (realisations, receivers, samples)."""
+        return self.waveforms.reshape(-1, *self.waveforms.shape[-2:])
+
+    def gather(self, realisation: int = 0) -> Gather:
+        return Gather(
+            event_id="synthetic",
+            source=self.source,
+            stations=np.array(self.names),
+            receivers=self.receivers,
+            waveforms=self.realisations[realisation],
+            dt=self.dt,
+            start=self.start,
+            units=self.units,
+            p_times=self.p_times,
+            s_times=np.full(len(self.names), np.nan),
+            left_out=np.zeros(len(self.names), bool),
+        )
+
+    def to_stream(self, origin_time: "UTCDateTime | str" = "2000-01-01") -> "Stream":
+        """One trace a receiver and realisation, with coordinates and SAC headers.
+
+        With several realisations, the location code numbers them in base 36.
+        """
+        from obspy import Stream
+
+        from gm_pipelines.io.network.export import to_traces
+
+        count = len(self.realisations)
+        codes = [np.base_repr(i, 36).zfill(2) if count > 1 else "" for i in range(count)]
+        gathers = (to_traces(self.gather(i), origin_time, code) for i, code in enumerate(codes))
+        return Stream([trace for traces in gathers for trace in traces])

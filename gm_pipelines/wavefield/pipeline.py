@@ -1,0 +1,227 @@
+"""Waveforms for any source and receivers of a local network."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from torch import Tensor
+
+from gm_pipelines import limits
+from gm_pipelines.diffusion.base import BasePipeline, StepCallback
+from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.geography import checked_positions
+from gm_pipelines.physics.processing import fade
+from gm_pipelines.physics.source import MAX_REALISATIONS, SITE, Source
+from gm_pipelines.physics.traces import cut
+from gm_pipelines.wavefield.draws import Draws, coloured
+from gm_pipelines.wavefield.models import phase_retrieval as retrieval
+from gm_pipelines.wavefield.models.phase_stacks import stack_amplitudes
+from gm_pipelines.wavefield.models.prior import LEAD, Expectation
+from gm_pipelines.wavefield.models.stft import DT, samples_of
+from gm_pipelines.wavefield.models.texture import log_texture
+from gm_pipelines.wavefield.output import WavefieldOutput, receiver_names
+from gm_pipelines.wavefield.peaks import scaled_to_peaks, scatter
+
+START, SAMPLES = -1.5, 1350  # the delivered time axis, to 12 s after the origin
+SPECTROGRAMS = ("network", "path", "mean")
+RETRIEVALS = ("prm", "prm-thorough", "griffin-lim")
+
+_BLOCK = 64  # traces made at once
+_RISE = 0.04  # s over which the signal takes over from the noise
+_BROAD = (0.5, 1.5)  # bins and frames over which the network's residual is smoothed
+_FLATNESS = 0.05  # log10 by which a mean spectrogram, flatter than any, would overfill the coda
+_HOT_START = 1.5  # noise in the start waveforms at a temperature of 1
+_RAGGED = 30  # samples at the end, where too few windows overlap for the inverse STFT
+_QUIET_FRAMES = 3  # these end before P
+
+
+@dataclass(frozen=True)
+class _Settings:
+    spectrogram: str
+    phase_retrieval: str
+    steps: int
+    temperature: float
+    peak_spread: float
+    site_spread: float
+    generator: torch.Generator | None
+    callback: StepCallback | None
+
+
+class WavefieldPipeline(BasePipeline):
+    """A fitted prior, diffusion of the spectrogram's residual, then phase retrieval."""
+
+    def __init__(self, denoiser: Any, scheduler: Any, prior: Any, stacks: Any) -> None:
+        super().__init__()
+        self.register_modules(denoiser=denoiser, scheduler=scheduler, prior=prior, stacks=stacks)
+
+    @torch.no_grad()
+    def __call__(
+        self,
+        source: Source,
+        receivers: ArrayLike,
+        *,
+        num_realisations: int | None = None,
+        names: Sequence[str] | None = None,
+        extrapolate: bool = False,
+        spectrogram: str = "network",
+        phase_retrieval: str = "prm",
+        temperature: float | None = None,
+        peak_spread: float = 1.0,
+        site_spread: float = 0.0,
+        num_inference_steps: int | None = None,
+        generator: torch.Generator | None = None,
+        callback_on_step_end: StepCallback | None = None,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> WavefieldOutput:
+        """The vertical motion at (latitude, longitude) `receivers`, as one coherent gather.
+
+        `num_realisations` adds a first axis. `temperature` scales how far each departs from the
+        path's expected spectrogram and phase; 1 is all the way. `spectrogram` may be "path" or
+        "mean" to do without the network, using that expectation or the mean of all paths.
+        `peak_spread` scales the scatter of the peaks; 0 gives each receiver its median.
+        `site_spread=1` also draws the unknown amplification of sites away from the stations.
+        `on_progress` is told how many traces each block has added.
+        """
+        if not isinstance(source, Source):
+            raise ValueError("Give the source as Source(latitude, longitude, depth_km, magnitude).")
+        positions = checked_positions(receivers)
+        count = 1 if num_realisations is None else num_realisations
+        limits.count("The number of realisations", count, MAX_REALISATIONS)
+        most = limits.MAX_OUTPUT_SAMPLES // SAMPLES
+        limits.count("Receivers times realisations", count * len(positions), most)
+        codes = receiver_names(len(positions), names)
+        self.prior.covered.check(source, positions, extrapolate)
+        config = self.denoiser.config
+        heat = config.get("temperature", 1.0) if temperature is None else temperature
+        settings = _Settings(
+            _one_of("spectrogram", spectrogram, SPECTROGRAMS),
+            _one_of("phase_retrieval", phase_retrieval, RETRIEVALS),
+            config.inference_steps if num_inference_steps is None else num_inference_steps,
+            limits.within("The temperature", heat, (0, 2)),
+            limits.within("The peak spread", peak_spread, (0, 3)),
+            limits.within("The site spread", site_spread, (0, 3)),
+            generator,
+            callback_on_step_end,
+        )
+
+        paths = source.paths(positions, self.prior.covered.centre)
+        waveforms = np.empty((count, len(paths), SAMPLES), np.float32)
+        p_times = np.full(len(paths), np.nan)
+        for where, block, anchors in self._blocks(paths, count, settings):
+            waveforms[where] = block
+            if self.prior.follows_p:
+                p_times[where[1]] = anchors
+            if on_progress:
+                on_progress(block.shape[0] * block.shape[1])
+        delivered = waveforms[0] if num_realisations is None else waveforms
+        units = self.prior.config.units
+        return WavefieldOutput(delivered, DT, START, units, source, positions, codes, p_times)
+
+    def _blocks(
+        self, paths: Array, count: int, settings: _Settings
+    ) -> Iterator[tuple[tuple[slice, slice], Array, Array]]:
+        """Blocks of (realisations, receivers, samples), with their place and their anchors."""
+        device = settings.generator.device if settings.generator else "cpu"
+        seed = int(torch.randint(2**62, (), generator=settings.generator, device=device))
+        frames, together = self.prior.config.frames, min(max(1, _BLOCK // len(paths)), 16)
+        for first in range(0, count, together):
+            numbers = range(first, min(first + together, count))
+            rngs = (np.random.default_rng([seed, number]) for number in numbers)
+            draws = [Draws(frames, SAMPLES + samples_of(frames), rng) for rng in rngs]
+            chosen = None  # the start that the first receivers pick serves all the others
+            for i in range(0, len(paths), _BLOCK):
+                block, anchors, chosen = self._block(paths[i : i + _BLOCK], draws, chosen, settings)
+                yield (slice(first, numbers.stop), slice(i, i + _BLOCK)), block, anchors
+
+    def _block(
+        self, paths: Array, draws: list[Draws], chosen: Tensor | None, settings: _Settings
+    ) -> tuple[Array, Array, Tensor | None]:
+        prior, shape = self.prior, (len(draws), len(paths))
+        normals = zip(*(each.at(paths[:, SITE]) for each in draws), strict=True)
+        event, site, latent, start_noise, ambient = map(np.concatenate, normals)
+        repeat = np.tile(np.arange(len(paths)), len(draws))
+
+        expected = Expectation(*(x[repeat] for x in vars(prior.expect(paths)).values()))
+        if prior.follows_p:
+            spreads = settings.peak_spread, settings.site_spread
+            whole, strong_part = scatter(prior, paths[repeat], event, site, *spreads)
+            expected = prior.with_peaks(expected, expected.log_peaks + whole)
+        means = expected.spectrograms
+        if settings.spectrogram == "mean":
+            means = np.broadcast_to(prior.array("mean"), means.shape)
+        stacked = self.stacks(paths)[repeat]
+        heat = settings.temperature if prior.follows_p else 0.0
+        loudness = max(_HOT_START * heat, retrieval.START_NOISE)
+        starts = retrieval.starts_from(_tensor(stacked[:, None]), _tensor(start_noise), loudness)
+        broad, fine = self._residuals(latent, paths[repeat], means, stacked, settings)
+        if prior.follows_p:
+            fine = log_texture(starts[:, 0].numpy()) - _FLATNESS
+        amplitudes = 10 ** (means + settings.temperature * broad + fine)
+
+        noise = coloured(ambient, means[..., :_QUIET_FRAMES].mean(axis=-1))
+        onset = self._onset(_tensor(noise[:, SAMPLES:]).unflatten(0, shape))
+        windowed, chosen = self._retrieve(
+            _tensor(amplitudes).unflatten(0, shape),
+            starts.unflatten(0, shape).movedim(2, 0),
+            onset,
+            chosen,
+            settings.phase_retrieval,
+        )
+
+        traces = np.hstack([noise[:, :SAMPLES], windowed.flatten(0, 1)[:, :-_RAGGED].numpy()])
+        if prior.follows_p:
+            traces = scaled_to_peaks(traces, SAMPLES, means, strong_part)
+        offsets = SAMPLES + (START + LEAD - expected.anchors) / DT
+        traces = cut(traces, offsets.clip(min=0), SAMPLES) * 10 ** expected.log_peaks[:, None]
+        return traces.reshape(*shape, SAMPLES), expected.anchors[: len(paths)], chosen
+
+    def _residuals(
+        self, latent: Array, paths: Array, means: Array, stacked: Array, settings: _Settings
+    ) -> tuple[Array, Array]:
+        """The broad and the fine part of the network's departure from the expected spectrograms."""
+        if settings.spectrogram != "network":
+            return np.zeros_like(means), np.zeros_like(means)
+        conditions = {"path": paths, "expected": means, "stacked": stack_amplitudes(stacked)}
+        sample = self.sample(
+            _tensor(latent), conditions, settings.steps, settings.generator, settings.callback
+        )
+        # No recording lies six deviations out, but a barely trained network's samples overflow.
+        residuals = self.prior.array("scale") * sample[:, 0].clamp(-6, 6).cpu().numpy()
+        broad = ndimage.gaussian_filter(residuals, (0, *_BROAD))
+        return broad, residuals - broad
+
+    def _onset(self, noise: Tensor) -> retrieval.Onset:
+        times = np.arange(noise.shape[-1]) * DT - LEAD
+        gate = fade(times / _RISE) if self.prior.follows_p else np.ones_like(times)
+        return retrieval.Onset(_tensor(gate), noise)
+
+    def _retrieve(
+        self,
+        amplitudes: Tensor,
+        starts: Tensor,
+        onset: retrieval.Onset,
+        chosen: Tensor | None,
+        method: str,
+    ) -> tuple[Tensor, Tensor | None]:
+        if method == "griffin-lim":
+            return retrieval.griffin_lim(amplitudes, starts[0], onset=onset), None
+        if chosen is not None:
+            starts = starts[chosen, torch.arange(len(chosen))][None]
+        quick = retrieval.POLISH if self.prior.follows_p else retrieval.GENTLE
+        effort = quick if method == "prm" else retrieval.THOROUGH
+        waveforms, best = retrieval.retrieve_phase(amplitudes, starts, effort, onset)
+        return waveforms, best if chosen is None else chosen
+
+
+def _tensor(values: Array) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values, dtype=np.float32))
+
+
+def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""Its training task and recipes."""

@@ -1,0 +1,281 @@
+import numba
+import numpy as np
+import pytest
+import torch
+from diffusers import EDMDPMSolverMultistepScheduler, UNet2DConditionModel
+from scipy import signal
+from scipy.integrate import cumulative_trapezoid
+from threadpoolctl import threadpool_limits
+
+from gm_pipelines import (
+    GroundMotionPipeline,
+    HusidCurve,
+    Record,
+    Spectrum,
+    intensity_measures,
+    response_spectrum,
+    rotd50,
+    rotd100,
+)
+from gm_pipelines.ground_motion import pipeline as ground_motion
+from gm_pipelines.targets.time_step import default_step
+
+EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
+PERIODS = np.geomspace(0.05, 4, 200)
+HARD_ROCK = Spectrum(
+    [0, 0.01, 0.025, 0.04, 0.2, 1, 10], [0.3, 0.4, 0.7, 0.7, 0.35, 0.08, 0.002], "g"
+)
+
+pytestmark = pytest.mark.filterwarnings("error:.*missed their target")
+
+
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def measures(output, component=0):
+    return [intensity_measures(record[component], output.dt) for record in output.acceleration]
+
+
+@pytest.fixture(scope="module")
+def pipe(ground_motion_pipe):
+    return ground_motion_pipe
+
+
+@pytest.fixture(scope="module")
+def suite(pipe):
+    return pipe(spectrum=EC8, significant_duration=12.0, num_records=5, dt=0.01, generator=seeded())
+
+
+def test_a_suite_matches_its_spectrum_and_duration(suite):
+    assert suite.acceleration.shape[:2] == (5, 1)
+    assert suite.dt == 0.01
+    assert suite.converged.all()
+    errors = np.abs(response_spectrum(suite.acceleration, 0.01, PERIODS) / EC8(PERIODS) - 1)
+    assert errors.mean() < 0.006
+    assert errors.max() < 0.06
+    assert [m.significant_duration for m in measures(suite)] == pytest.approx([12] * 5, rel=0.01)
+    outside = np.r_[np.geomspace(0.01, 0.05, 30), np.geomspace(4, 10, 30)]
+    assert response_spectrum(suite.acceleration, 0.01, outside) / EC8(outside) == pytest.approx(
+        1, abs=0.3
+    )
+
+
+def test_records_rest_at_both_ends_and_differ(suite):
+    records = suite.acceleration[:, 0]
+    assert not records[:, [0, -1]].any()
+    velocity = cumulative_trapezoid(records, dx=0.01, initial=0)
+    for motion in (velocity, cumulative_trapezoid(velocity, dx=0.01, initial=0)):
+        assert (np.abs(motion[:, -1]) < 1e-3 * np.abs(motion).max(axis=1)).all()
+    assert np.abs(np.corrcoef(records) - np.eye(5)).max() < 0.16
+
+
+def test_a_seed_and_a_saved_pipeline_reproduce_the_suite(pipe, suite, tmp_path):
+    pipe.save_pretrained(tmp_path / "saved")
+    loaded = GroundMotionPipeline.from_pretrained(tmp_path / "saved")
+    again = loaded(EC8, significant_duration=12.0, num_records=5, dt=0.01, generator=seeded())
+    assert np.array_equal(again.acceleration, suite.acceleration)
+    other = loaded(EC8, significant_duration=12.0, dt=0.01, generator=seeded(1))
+    assert abs(np.corrcoef(other.acceleration[0, 0], suite.acceleration[0, 0])[0, 1]) < 0.5
+
+
+def test_the_matched_record_is_the_networks_sample(pipe, suite):
+    assert isinstance(pipe.denoiser.unet, UNet2DConditionModel)
+    steps = []
+    raw = pipe(
+        EC8,
+        significant_duration=12.0,
+        num_records=5,
+        match=False,
+        dt=0.01,
+        num_inference_steps=4,
+        generator=seeded(),
+        callback_on_step_end=lambda pipe, index, timestep, tensors: steps.append(index),
+    )
+    assert steps == list(range(7))
+    assert not raw.converged.any()
+    pairs = zip(raw.acceleration[:, 0], suite.acceleration[:, 0], strict=True)
+    assert np.median([np.corrcoef(before, after)[0, 1] for before, after in pairs]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "band", "step"),
+    [(EC8, (0.1, 4), 0.01), (EC8, (0.05, 4), 0.005), (HARD_ROCK, (0.02, 1), 0.002)],
+)
+def test_default_records_match_when_read_as_band_limited(pipe, spectrum, band, step):
+    assert default_step([spectrum], band) == step
+    output = pipe(spectrum, significant_duration=5.0, period_range=band, generator=seeded())
+    samples, periods = output.acceleration[0, 0], np.geomspace(*band, 100)
+    for finer in (1, 8):
+        curve = signal.resample(samples, finer * len(samples))
+        sa = response_spectrum(curve, step / finer, periods)
+        assert sa == pytest.approx(spectrum(periods), rel=0.06)
+
+
+def test_long_records_start_quietly(pipe):
+    output = pipe(EC8, significant_duration=90.0, num_records=3, dt=0.01, generator=seeded())
+    size = np.abs(output.acceleration[:, 0])
+    assert (size[:, :101].max(axis=1) < 0.05 * size.max(axis=1)).all()
+
+
+def test_the_libraries_threads_do_not_change_a_record(pipe):
+    before, records = torch.get_num_threads(), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        with threadpool_limits(threads, "blas"):
+            records.append(pipe(EC8, significant_duration=20.0, generator=seeded()).acceleration)
+    torch.set_num_threads(before)
+    assert np.array_equal(*records)
+
+
+def test_a_stock_scheduler_can_take_over(pipe):
+    scheduler = EDMDPMSolverMultistepScheduler.from_config(pipe.scheduler.config)
+    swapped = GroundMotionPipeline(**pipe.components | {"scheduler": scheduler})
+    assert swapped(EC8, num_inference_steps=12, generator=seeded()).converged.all()
+
+
+def test_a_softer_site_gets_a_longer_duration_which_is_reported(pipe):
+    stiff, soft = (
+        pipe(spectrum, generator=seeded())
+        for spectrum in (Spectrum.eurocode8(0.25, "A", type=2), Spectrum.eurocode8(0.25, "D"))
+    )
+    chosen = [output.conditions["significant_duration"] for output in (stiff, soft)]
+    assert 3 < chosen[0] < chosen[1] < 40
+    assert measures(soft)[0].significant_duration == pytest.approx(chosen[1], rel=0.02)
+
+
+@pytest.mark.parametrize("share", [0.9, 1.1])
+def test_a_feasible_arias_intensity_is_met(pipe, suite, share):
+    arias = share * np.median([m.arias_intensity for m in measures(suite)])
+    output = pipe(EC8, significant_duration=12.0, arias_intensity=arias, generator=seeded())
+    assert measures(output)[0].arias_intensity == pytest.approx(arias, rel=0.01)
+
+
+def test_an_arias_intensity_alone_sets_the_duration(pipe, suite):
+    arias = 1.5 * np.median([m.arias_intensity for m in measures(suite)])
+    (reached,) = measures(pipe(EC8, arias_intensity=arias, generator=seeded()))
+    assert reached.arias_intensity == pytest.approx(arias, rel=0.01)
+    assert 17 < reached.significant_duration < 40
+
+
+def test_onset_and_centroid_are_met(pipe):
+    output = pipe(EC8, significant_duration=15.0, onset=6.0, centroid=13.0, generator=seeded())
+    (reached,) = measures(output)
+    assert (reached.onset, reached.centroid) == pytest.approx((6, 13), abs=0.1)
+
+
+def test_a_husid_curve_with_two_bursts_is_followed(pipe):
+    curve = HusidCurve([0, 3, 8, 16, 22, 32], [0, 0.01, 0.55, 0.6, 0.99, 1])
+    (record,) = pipe(EC8, husid=curve, generator=seeded()).records(0)
+    assert HusidCurve.from_record(record)(record.times) == pytest.approx(
+        curve(record.times), abs=0.05
+    )
+
+
+def test_three_components_each_meet_their_own_target(pipe):
+    output = pipe(EC8, significant_duration=12.0, components=3, dt=0.005, generator=seeded())
+    sa = response_spectrum(output.acceleration[0], 0.005, PERIODS)
+    assert sa / [EC8(PERIODS), EC8(PERIODS), EC8.vertical(PERIODS)] == pytest.approx(1, abs=0.06)
+    assert np.abs(np.corrcoef(output.acceleration[0]) - np.eye(3)).max() < 0.05
+
+
+def test_a_pair_meets_a_rotd100_target(pipe):
+    output = pipe(
+        EC8, significant_duration=12.0, components=2, match="rotd100", dt=0.01, generator=seeded()
+    )
+    largest = rotd100(*output.acceleration[0], 0.01, PERIODS)
+    assert largest / EC8(PERIODS) == pytest.approx(1, abs=0.06)
+    assert 1.1 < np.mean(largest / rotd50(*output.acceleration[0], 0.01, PERIODS)) < 1.35
+
+
+def test_like_takes_its_conditions_from_each_record(pipe):
+    models = [
+        pipe(Spectrum.scenario(m, 30, 400), match=False, dt=0.01, generator=seeded(5)).records(0)[0]
+        for m in (7.2, 5.8)
+    ]
+    output = pipe(like=models, generator=seeded())
+    assert output.lengths.tolist() == [len(model.acceleration) for model in models]
+    assert not output.acceleration[1, 0, output.lengths[1] :].any()
+    periods = np.geomspace(0.02, 10, 100)
+    for index, model in enumerate(models):
+        both = np.array([output.records(index)[0].acceleration, model.acceleration])
+        assert np.std(np.diff(np.log(response_spectrum(both, 0.01, periods)), axis=0)) < 0.05
+        made, real = (vars(intensity_measures(samples, 0.01)) for samples in both)
+        for name in ("arias_intensity", "onset", "significant_duration", "centroid"):
+            assert made[name] == pytest.approx(real[name], rel=0.01)
+        assert abs(np.corrcoef(both)[0, 1]) < 0.5
+
+
+def test_like_cannot_see_the_waveform(pipe, suite):
+    """A record and its mirror image state the same conditions."""
+    samples = suite.acceleration[0, 0]
+    first, second = (
+        pipe(like=Record(sign * samples, 0.01), generator=seeded()) for sign in (1, -1)
+    )
+    assert np.array_equal(first.acceleration, second.acceleration)
+
+
+def test_a_baseline_offset_is_no_part_of_a_records_conditions(pipe, suite):
+    tilted = Record(suite.acceleration[0, 0] + 0.1, 0.01)
+    assert HusidCurve.from_record(tilted).significant_duration == pytest.approx(12, rel=0.02)
+    (twin,) = measures(pipe(like=tilted, generator=seeded()))
+    assert twin.significant_duration == pytest.approx(12, rel=0.02)
+
+
+def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
+    with pytest.warns(UserWarning, match="1 of 1 records missed their target"):
+        output = pipe(EC8, max_matching_steps=1, dt=0.01, generator=seeded())
+    assert output.converged.tolist() == [False]
+    assert (
+        np.abs(response_spectrum(output.acceleration, 0.01, PERIODS) / EC8(PERIODS) - 1).max()
+        > 0.05
+    )
+
+
+def test_blocks_in_threads_give_the_records_of_one_thread(pipe, monkeypatch):
+    monkeypatch.setattr(ground_motion, "BLOCK_RECORDS", 2)
+    outputs, before = [], torch.get_num_threads()
+    for threads in (1, 3):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        output = pipe(EC8, significant_duration=6.0, num_records=6, match=False, generator=seeded())
+        outputs.append(output.acceleration)
+    assert outputs[1] == pytest.approx(outputs[0], abs=1e-3)
+    assert torch.get_num_threads() == before
+
+
+def test_a_long_job_streams_in_blocks(pipe):
+    call = {
+        "significant_duration": 4.0,
+        "num_records": 40,
+        "match": False,
+        "num_inference_steps": 1,
+    }
+    blocks = [block.acceleration for block in pipe.stream(EC8, **call, generator=seeded())]
+    assert [len(block) for block in blocks] == [20, 20]
+    assert np.array_equal(
+        np.concatenate(blocks), pipe(EC8, **call, generator=seeded()).acceleration
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ({"significant_duration": -1}, "duration"),
+        ({"significant_duration": float("nan")}, "duration"),
+        ({"significant_duration": 1e7}, "duration"),
+        ({"period_range": (4, 0.05)}, "must rise"),
+        ({"num_records": 10**9}, "number of records"),
+        ({"num_records": 10_000, "significant_duration": 100, "dt": 0.001}, "stream"),
+        ({"dt": 0.1}, "time step"),
+        ({"match": "rotd100"}, "two or three components"),
+        ({"match": "rotd50"}, "match must be"),
+        ({"like": Record([0, 1, 0], 0.01)}, "not both"),
+        ({"significant_duration": 10, "onset": 5, "centroid": 40}, "centroid"),
+        ({"significant_duration": 10, "arias_intensity": 9}, "feasible range"),
+        ({"arias_intensity": 900}, "feasible range"),
+        ({"significant_duration": 9, "husid": HusidCurve([0, 10], [0, 1])}, "give it alone"),
+    ],
+)
+def test_bad_requests_name_their_cause(pipe, call, cause):
+    with pytest.raises(ValueError, match=cause):
+        pipe(EC8, **call)
