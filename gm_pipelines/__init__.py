@@ -3,6 +3,7 @@
 Names load on first use, so reading a file or computing a spectrum never imports torch.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ _MODULE_OF = {
     "EDMHeunScheduler": "diffusion.edm_heun",
     "Gather": "physics.gather",
     "GroundMotionPipeline": "ground_motion.pipeline",
+    "GroundMotionTask": "ground_motion.training.task",
     "HusidCurve": "targets.energy",
     "Record": "physics.record",
     "Source": "physics.source",
@@ -19,6 +21,7 @@ _MODULE_OF = {
     "Suite": "suites.folder",
     "SuiteRequest": "targets.request",
     "WavefieldPipeline": "wavefield.pipeline",
+    "WavefieldTask": "wavefield.training.task",
     "check_suite": "suites.check",
     "generate_suite": "suites.generate",
     "group_components": "io.recordings",
@@ -41,9 +44,13 @@ __all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    # diffusers' loader looks here for the class of each component that a checkpoint names.
+    components = sys.modules.get(f"{__name__}.diffusion.components")
+    if name[:1].isupper() and components and (kind := components.component_class(name)):
+        return kind
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

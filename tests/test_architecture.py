@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 from importlib.util import resolve_name
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -15,14 +16,17 @@ LAYERS = (
     *("limits", "physics", "io", "targets", "matching", "evaluation", "reports"),
     *("diffusion", "training", "ground_motion", "wavefield", "suites", "cli"),
 )
+PRODUCTS = {"ground_motion", "wavefield"}
 HEAVY = {"torch", "diffusers", "transformers", "accelerate"}
 
 
 def imports(source, package):
-    """Every module that the source names, inside functions and for type checking too."""
+    """Every module that the source names: inside functions, for type checking and as text too."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.Constant) and str(node.value).startswith("gm_pipelines."):
+            yield node.value
         elif isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
@@ -31,7 +35,9 @@ def imports(source, package):
 
 
 def forbidden_imports(source, package, layer):
-    later = LAYERS[LAYERS.index(layer) + 1 :]
+    later = {*LAYERS[LAYERS.index(layer) + 1 :]}
+    if layer in PRODUCTS:
+        later |= PRODUCTS - {layer}
     forbidden = {f"gm_pipelines.{name}" for name in later} | (
         HEAVY if "diffusion" in later else set()
     )
@@ -71,11 +77,18 @@ def test_a_layer_imports_only_those_before_it(layer):
         "import torch.nn",
         "from gm_pipelines import Spectrum",
         "from ..reports import html",
+        "import_module('gm_pipelines.wavefield.pipeline')",
         "def later():\n    from gm_pipelines.ground_motion.models.conditions import DT",
     ],
 )
 def test_the_check_sees_every_form_of_import(source):
     assert len(forbidden_imports(source, "gm_pipelines.io", "io")) == 1
+
+
+@pytest.mark.parametrize(("layer", "other"), list(permutations(sorted(PRODUCTS))))
+def test_the_check_keeps_the_products_apart(layer, other):
+    source = f"from gm_pipelines.{other} import pipeline\nfrom gm_pipelines.{layer} import output"
+    assert forbidden_imports(source, "gm_pipelines", layer) == [f"gm_pipelines.{other}.pipeline"]
 
 
 def test_reading_and_measuring_a_record_loads_no_torch(tmp_path):

@@ -1,6 +1,5 @@
 """`gm-pipelines prepare`"""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,7 +80,6 @@ def prepare(
         validation_share=validation_share,
         test_share=test_share,
         overwrite=overwrite,
-        progress=_with_progress_bar,
     )
     if not for_network:
         from gm_pipelines.training.prepare_records import prepare_records
@@ -100,11 +98,3 @@ def prepare(
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _with_progress_bar(items: Sequence[Any]) -> Iterable[Any]:
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    return track(items, "Reading", console=console, transient=True, disable=not console.is_terminal)

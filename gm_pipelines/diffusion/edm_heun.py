@@ -1,11 +1,13 @@
 """Heun's second-order sampler with EDM preconditioning (Karras et al. 2022, algorithm 1)."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from diffusers.configuration_utils import register_to_config
 from diffusers.schedulers.scheduling_edm_euler import EDMEulerScheduler, EDMEulerSchedulerOutput
+
+from gm_pipelines.diffusion.components import introduce_to_diffusers
 
 
 class EDMHeunScheduler(EDMEulerScheduler):
@@ -17,6 +19,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
     """
 
     order = 2
+    _compatibles: ClassVar = ["EDMEulerScheduler", "EDMDPMSolverMultistepScheduler"]
 
     @register_to_config
     def __init__(
@@ -32,7 +35,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         variable: str = "sigma",
     ) -> None:
         if variable not in ("sigma", "angle"):
-            raise ValueError(f"variable must be 'sigma' or 'angle', not {variable!r}.")
+            raise ValueError(f"`variable` must be 'sigma' or 'angle', not {variable!r}.")
         super().__init__(
             sigma_min=sigma_min,
             sigma_max=sigma_max,
@@ -99,3 +102,6 @@ class EDMHeunScheduler(EDMEulerScheduler):
     def _scale(self, sigma: float) -> float:
         is_angle = self.config.variable == "angle"
         return math.hypot(sigma / self.config.sigma_data, 1) if is_angle else 1.0
+
+
+introduce_to_diffusers(EDMHeunScheduler)

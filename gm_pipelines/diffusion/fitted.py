@@ -1,13 +1,13 @@
-"""What the fitted, NumPy-side parts of a ground-motion pipeline share."""
+"""What the fitted, NumPy-side parts of a pipeline share."""
 
 import numpy as np
 import torch
-from diffusers import ConfigMixin, ModelMixin
 
+from gm_pipelines.diffusion.components import Component
 from gm_pipelines.physics.arrays import Array
 
 
-class FittedModel(ModelMixin, ConfigMixin):
+class FittedModel(Component):
     """Named arrays that are saved as safetensors and read as NumPy.
 
     They are stored as the bits of float32 in integer buffers, which a pipeline's `.to(dtype)`
@@ -20,11 +20,15 @@ class FittedModel(ModelMixin, ConfigMixin):
 
     def store(self, **arrays: Array) -> None:
         for name, values in arrays.items():
-            bits = np.array(values, np.float32, order="C").view(np.int32)
-            self.get_buffer(name).copy_(torch.from_numpy(bits))
+            self.get_buffer(name).copy_(bits(values))
 
     def array(self, name: str) -> Array:
         return np.asarray(self._buffers[name].cpu()).view(np.float32)
+
+
+def bits(values: Array) -> torch.Tensor:
+    """An array as a `FittedModel` stores it."""
+    return torch.from_numpy(np.array(values, np.float32, order="C").view(np.int32))
 
 
 def ridge(features: Array, targets: Array, penalty: float) -> Array:

@@ -1,42 +1,26 @@
-"""Named scheduler settings. The project's `schedulers/` folder holds the same as JSON."""
+"""Named scheduler settings: the folders of `schedulers/`."""
 
-import json
 from pathlib import Path
-from typing import Any
 
-from diffusers import (
-    DDPMScheduler,
-    EDMDPMSolverMultistepScheduler,
-    EDMEulerScheduler,
-    SchedulerMixin,
-)
+from diffusers import SchedulerMixin
 
+from gm_pipelines.diffusion.checkpoint import read_json
+from gm_pipelines.diffusion.components import component_class
 from gm_pipelines.diffusion.edm_heun import EDMHeunScheduler
 
-PRESETS: dict[str, tuple[type, dict[str, Any]]] = {
-    "heun-paper": (EDMHeunScheduler, {}),
-    "heun-fast": (
-        EDMHeunScheduler,
-        {"sigma_min": 0.08, "sigma_max": 50.0, "sigma_data": 1.0, "variable": "angle"},
-    ),
-    "ddpm": (DDPMScheduler, {"clip_sample": False}),
-}
-_CLASSES = (EDMHeunScheduler, EDMEulerScheduler, EDMDPMSolverMultistepScheduler, DDPMScheduler)
+_CONFIG = EDMHeunScheduler.config_name
+PRESETS = {file.parent.name: file for file in sorted(Path(__file__).parent.glob(f"*/*/{_CONFIG}"))}
 
 
 def load_preset(name_or_folder: str) -> SchedulerMixin:
     """The scheduler of a preset's name, or of a folder with a `scheduler_config.json`."""
-    if name_or_folder in PRESETS:
-        kind, settings = PRESETS[name_or_folder]
-        return kind(**settings)
-    file = Path(name_or_folder) / "scheduler_config.json"
+    file = PRESETS.get(name_or_folder, Path(name_or_folder) / _CONFIG)
     if not file.is_file():
         raise ValueError(
             f"The scheduler {name_or_folder!r} is neither a preset ({', '.join(PRESETS)}) "
-            "nor a folder with a scheduler_config.json."
+            f"nor a folder with a {_CONFIG}."
         )
-    config = json.loads(file.read_bytes())
-    classes = {kind.__name__: kind for kind in _CLASSES}
-    if config.get("_class_name") not in classes:
-        raise ValueError(f"{file} must name one of {', '.join(classes)} as its _class_name.")
-    return classes[config["_class_name"]].from_config(config)
+    kind = component_class(str(read_json(file).get("_class_name")))
+    if kind is None or not issubclass(kind, SchedulerMixin):
+        raise ValueError(f"{file} must name a scheduler as its _class_name.")
+    return kind.from_pretrained(file.parent)

@@ -43,7 +43,7 @@ def staged_file(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
     target = Path(path).resolve()
     _check_file(target, path, overwrite)
     _clear_stale_once(target.parent)
-    with _scratch_folder(target.parent, path) as staged:
+    with scratch_folder(target.parent, path) as staged:
         yield staged / target.name
         _check_file(target, path, overwrite)
         (staged / target.name).replace(target)
@@ -64,17 +64,20 @@ def staged_folder(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def staged_update(path: str | Path) -> Iterator[Path]:
-    """Like `staged_folder` with `overwrite`, but only files of the same name are replaced."""
+def staged_update(path: str | Path, dropping: Iterable[str] = ()) -> Iterator[Path]:
+    """Like `staged_folder` with `overwrite`, but earlier output of other names stays.
+
+    That named in `dropping` goes even if nothing takes its place.
+    """
     target = Path(path).resolve()
     _check_folder(target, path)
     with _scratch_for(target, path) as staged:
         yield staged
-        written, present = _written(target), _digests(target, _files_under(staged))
-        new = _digests(staged, present)
-        replaced = {name for name in present if name in written or present[name] == new[name]}
-        _refuse_edited(target, {n: present[n] for n in replaced if present[n] != new[n]}, written)
-        _place(staged, target, {name: present[name] for name in replaced})
+        written, present = _written(target), _digests(target, {*_files_under(staged), *dropping})
+        same = dict(present.items() & _digests(staged, present).items())
+        changed = {name: present[name] for name in present if name in written and name not in same}
+        _refuse_edited(target, changed, written)
+        _place(staged, target, same | changed)
 
 
 def _check_file(target: Path, shown: str | Path, overwrite: bool) -> None:
@@ -209,12 +212,12 @@ def _place(staged: Path, target: Path, earlier: Mapping[str, str]) -> None:
 def _scratch_for(target: Path, shown: str | Path) -> Iterator[Path]:
     for place in (target.parent, target):
         clear_stale(place)
-    with _scratch_folder(target if target.exists() else target.parent, shown) as staged:
+    with scratch_folder(target if target.exists() else target.parent, shown) as staged:
         yield staged
 
 
 @contextmanager
-def _scratch_folder(parent: Path, output: str | Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, output: str | Path) -> Iterator[Path]:
     """A hidden folder on the output's own disk, so that moving out of it is one step.
 
     It is locked while in use, which tells it from one that a killed process left.

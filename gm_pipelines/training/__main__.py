@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         train(recipe, options.data, options.out, options.start, options.cache, options.workers)
         PartialState().destroy_process_group()
     except (ValueError, OSError) as error:
-        sys.exit(str(error))
+        sys.exit(re.sub(r"`(steps|minutes|workers)`", r"--\1", str(error)))
     except KeyboardInterrupt:
         sys.exit("Stopped. The same command resumes from the last checkpoint.")
 

@@ -1,6 +1,5 @@
 """Training that starts from a checkpoint."""
 
-import json
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from gm_pipelines.diffusion import checkpoint, hub
 from gm_pipelines.training.recipe import Recipe
+from gm_pipelines.training.task import task_of
 
 # A small dataset is soon learnt by heart, so the rate is low and the length follows its size.
 DEFAULTS: dict[str, Any] = {
@@ -32,12 +32,11 @@ def fine_tuning_recipe(start_from: str | Path) -> Recipe:
 
 def recipe_for(parent: Any, recipe: Recipe) -> Recipe:
     """`recipe` with the model and the scheduler that `parent` already has."""
-    wanted = f"{recipe.task.title().replace('-', '')}Pipeline"
-    if wanted not in (kind.__name__ for kind in type(parent).__mro__):
+    if not isinstance(parent, task_of(recipe).pipeline_class):
         raise ValueError(f"A {recipe.task} recipe cannot fine-tune a {type(parent).__name__}.")
     if parent.training_run is None:
         return recipe
     earlier = parent.training_run["recipe"]
-    if json.loads(json.dumps(recipe.model)) != earlier["model"]:
+    if recipe.as_json()["model"] != earlier["model"]:
         warnings.warn("Fine-tuning keeps the checkpoint's model, not the recipe's.", stacklevel=2)
     return replace(recipe, model=earlier["model"], scheduler=earlier["scheduler"])

@@ -41,7 +41,7 @@ class History:
 
 
 class Loop:
-    """Trains `pipeline.denoiser` from the last checkpoint of `folder` to the recipe's end.
+    """Trains the task's `learner` from the last checkpoint of `folder` to the recipe's end.
 
     `describe(history)` must bring the pipeline's record of its training up to date.
     """
@@ -58,8 +58,9 @@ class Loop:
         self.task, self.recipe, self.stores = task, task.recipe, stores
         self.folder, self.accelerator, self.describe = folder, accelerator, describe
         self.pipeline = pipeline.to(accelerator.device)
-        self.objective = objective_for(pipeline.scheduler, self.recipe, accelerator.device)
-        self.learner = Learner(pipeline.denoiser, self.recipe, accelerator)
+        denoiser, scheduler = task.learner(pipeline)
+        self.objective = objective_for(scheduler, self.recipe, accelerator.device)
+        self.learner = Learner(denoiser, self.recipe, accelerator)
         self.total_steps = self.recipe.total_steps(len(stores["train"]))
         self.history = History()
         if saved := folder.load_state():
@@ -148,7 +149,7 @@ class Loop:
         kept = self.history.losses[-1]["step"] if self.history.losses else 0
         return DivergedError(
             f"The loss was no longer finite by step {self.history.steps:,}. {self.folder.path} "
-            f"keeps the checkpoint of step {kept:,}. Try a lower learning_rate."
+            f"keeps the checkpoint of step {kept:,}. Try a lower `learning_rate`."
         )
 
     def _checkpoint(self, losses: list[float]) -> None:
@@ -169,7 +170,7 @@ class Loop:
     def _export(self) -> None:
         self.describe(self.history)
         if self.accelerator.is_main_process:
-            self.folder.export(self.pipeline)
+            self.folder.export(self.pipeline, self.learner.average)
 
     @torch.no_grad()
     def _validation_loss(self) -> float:

@@ -1,8 +1,7 @@
 """From a network's waveforms, stations and catalogue to a dataset of one row an earthquake."""
 
-import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from obspy import Stream
 from scipy import signal
+from tqdm import tqdm
 
 from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
@@ -21,7 +21,8 @@ from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.physics.trace_quality import trace_fault
 from gm_pipelines.physics.traces import causal_filter, cut, zero_phase_lowpass
-from gm_pipelines.training.prepare_splits import SPLITS
+from gm_pipelines.training.parquet import write_split
+from gm_pipelines.training.splits import SPLITS, checked_shares, split_earthquakes
 
 DT = 0.01
 START, END = -2.0, 15.0  # s after the origin
@@ -130,12 +131,11 @@ class _Preparation:
         return cut(samples, (first - trace.stats.starttime) / DT, round((END - START) / DT))
 
 
-def _split_of(event: Event, shares: tuple[float, float]) -> str:
-    """The catalogue's own split, or one drawn from the name, so that it survives new events."""
-    draw = np.random.default_rng(zlib.crc32(event.name.encode())).random()
-    return event.split or (
-        "validation" if draw < shares[0] else "test" if draw < sum(shares) else "train"
-    )
+def _splits(events: Sequence[Event], shares: Mapping[str, float]) -> dict[str, str]:
+    """Each earthquake's split: the catalogue's own, or else one drawn by its name."""
+    stated = {event.name: event.split for event in events if event.split}
+    free = Counter(event.name for event in events if not event.split)
+    return split_earthquakes(free, shares, seed=0) | stated
 
 
 def _station_names(wanted: Iterable[str], known: Collection[str]) -> set[str]:
@@ -182,7 +182,7 @@ def prepare_network(
     validation_share: float = 0.1,
     test_share: float = 0.1,
     overwrite: bool = False,
-    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    progress: bool = True,
 ) -> NetworkSummary:
     """Write the dataset to the folder `out`, where `datasets.load_dataset` opens it.
 
@@ -190,16 +190,12 @@ def prepare_network(
     `channel` is a pattern such as "HH?"; a trace that reaches `clip_counts` counts as clipped.
     """
     from datasets import Dataset
-    from pyarrow.parquet import write_table
 
     if not limits.positive("The low corner", band[0]) < limits.within(
         "The high corner", band[1], (0, 45), "Hz"
     ):
         raise ValueError(f"The band must rise from its low to its high corner, not {band}.")
-    shares = (
-        limits.within("The validation share", validation_share, (0, 0.5)),
-        limits.within("The test share", test_share, (0, 0.45)),
-    )
+    shares = checked_shares(validation_share, test_share)
     if clip_counts is not None:
         limits.positive("The clipping level", clip_counts)
     channels = read_stations(stations, channel)
@@ -214,8 +210,9 @@ def prepare_network(
         summary.left_out += catalogue.left_out
         summary.left_out.update({f"files, {why}": n for why, n in job.files.skipped.items()})
         rows: dict[str, list[dict[str, Any]]] = {split: [] for split in SPLITS}
-        for event in progress(catalogue.events):
-            split = _split_of(event, shares)
+        split_of = _splits(catalogue.events, shares)
+        for event in tqdm(catalogue.events, "Reading", delay=3, leave=False, disable=not progress):
+            split = split_of[event.name]
             if gather := job.gather(event, training=split == "train"):
                 rows[split].append(
                     gather.to_row() | {"origin_time": str(event.time), "split": split}
@@ -224,7 +221,8 @@ def prepare_network(
                 summary.traces[split] += len(gather)
         if not rows["train"]:
             raise ValueError(f"No earthquake is left to train on.\n{summary}")
-        for split in filter(rows.get, SPLITS):
-            write_table(Dataset.from_list(rows[split]).data.table, folder / f"{split}.parquet")
+        schema = Dataset.from_list(rows["train"][:1]).data.schema
+        for split, members in rows.items():
+            write_split(folder, split, members, len(members), schema)
         (folder / "summary.txt").write_text(f"{summary}\n")
     return summary

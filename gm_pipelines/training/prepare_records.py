@@ -1,12 +1,14 @@
 """From a folder or zip of recordings to a dataset of one row a component."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from tqdm import tqdm
 
 from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
@@ -15,13 +17,14 @@ from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.physics.threads import map_in_processes, thread_count
-from gm_pipelines.training.prepare_parquet import columns_of, write_split
-from gm_pipelines.training.prepare_splits import SPLITS, merged, split_earthquakes
+from gm_pipelines.training.parquet import write_split
+from gm_pipelines.training.splits import SPLITS, checked_shares, merged, split_earthquakes
 from gm_pipelines.training.strong_motion.card import (
     REJECTED_FILE,
     RecordsSummary,
     dataset_card,
 )
+from gm_pipelines.training.strong_motion.columns import SCHEMA, columns_of
 from gm_pipelines.training.strong_motion.duplicates import Waveforms
 from gm_pipelines.training.strong_motion.sources import File, Sources
 from gm_pipelines.training.strong_motion.waveform import Entry, prepare_file
@@ -43,7 +46,7 @@ def prepare_records(
     seed: int = 0,
     workers: int | None = None,
     overwrite: bool = False,
-    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    progress: bool = True,
 ) -> RecordsSummary:
     """Write the dataset to the folder `out`, where `datasets.load_dataset` opens it.
 
@@ -51,15 +54,14 @@ def prepare_records(
     one row. `workers` is the number of processes, by default one a core.
     """
     source = Path(source)
-    shares = {
-        "validation": limits.within("The validation share", validation_share, (0, 0.5)),
-        "test": limits.within("The test share", test_share, (0, 0.45)),
-    }
-    workers = thread_count() if workers is None else limits.count("workers", workers, _MOST_WORKERS)
+    shares = checked_shares(validation_share, test_share)
+    workers = (
+        thread_count() if workers is None else limits.count("`workers`", workers, _MOST_WORKERS)
+    )
     if units is not None:
         unit_factor(units)
     if dt is not None:
-        limits.positive("dt", dt)
+        limits.positive("`dt`", dt)
     if not source.is_dir() and not (source.is_file() and source.suffix.lower() == ".zip"):
         raise ValueError(f"{source} is neither a folder nor a zip file.")
     known, summary = Flatfile(), RecordsSummary()
@@ -75,7 +77,8 @@ def prepare_records(
             known.add(flatfile)
         entries, waveforms = [], Waveforms(spool)
         results = _in_parallel(partial(_prepare_files, units=units, dt=dt), files, workers)
-        for (_, shown), (prepared, causes) in zip(progress(files), results, strict=True):
+        listed = tqdm(files, "Reading", unit="file", delay=3, leave=False, disable=not progress)
+        for (_, shown), (prepared, causes) in zip(listed, results, strict=True):
             summary.rejected += [(shown, cause) for cause in causes]
             for entry, counts in prepared:
                 entries.append(entry)
@@ -104,7 +107,7 @@ def prepare_records(
 
         for split in SPLITS:
             members = [index for index in kept if split_of[earthquakes[index]] == split]
-            write_split(folder, split, members, row)
+            write_split(folder, split, map(row, members), len(members), SCHEMA)
             _count(summary, split, [entries[index] for index in members])
         write_csv(folder / REJECTED_FILE, ("file", "cause"), summary.rejected)
         (folder / "README.md").write_text(dataset_card(summary), encoding="utf-8")

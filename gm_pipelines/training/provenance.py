@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import torch
 from accelerate import Accelerator
 
 from gm_pipelines import __version__
-from gm_pipelines.reports.model_card import credits_in
+from gm_pipelines.diffusion.model_card import credits_in
 from gm_pipelines.training.loop import History
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.rows import Rows, fingerprint
@@ -30,7 +29,7 @@ def describe_parent(parent: Any, source: str) -> dict[str, Any]:
 
 
 def describe_recipe(recipe: Recipe) -> dict[str, Any]:
-    return asdict(recipe) | {"scheduler": Path(recipe.scheduler).name}
+    return recipe.as_json() | {"scheduler": Path(recipe.scheduler).name}
 
 
 def describe_progress(

@@ -3,30 +3,23 @@
 import math
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from difflib import get_close_matches
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from gm_pipelines.limits import count, positive, within
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
 
-# Each module holds one subclass of `Task` and a table of named recipes, `RECIPES`.
-TASK_MODULES = {
-    "ground-motion": "gm_pipelines.ground_motion.training.task",
-    "wavefield": "gm_pipelines.wavefield.training.task",
-}
+from gm_pipelines.training.task import tasks
+
 _LENGTHS = ("steps", "epochs", "minutes")
-_CHOICES = {
-    "optimizer": ("adam", "adamw"),
-    "schedule": ("constant", "cosine"),
-    "mixed_precision": ("no", "bf16"),
-}
-_MOST_STEPS = 10**9
-_LARGEST_BATCH = 65_536
+
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=ConfigDict(allow_inf_nan=False, extra="forbid"))
 class Recipe:
     """How to train. Exactly one of `steps`, `epochs` and `minutes` gives the run's length.
 
@@ -36,63 +29,53 @@ class Recipe:
 
     task: str
     scheduler: str = "heun-fast"
-    steps: int | None = None
-    epochs: float | None = None
-    minutes: float | None = None
-    batch_size: int = 32
-    accumulation: int = 1
-    optimizer: str = "adamw"
-    learning_rate: float = 1e-3
-    betas: tuple[float, float] = (0.9, 0.99)
-    weight_decay: float = 0.0
-    warmup_steps: int = 100
-    schedule: str = "cosine"
-    max_grad_norm: float = 1.0  # 0 turns clipping off
-    ema_decay: float = 0.999
-    mixed_precision: str = "no"
-    log_sigma_mean: float = -0.3  # EDM draws ln σ from a normal distribution
-    log_sigma_std: float = 1.3
-    seed: int = 0
-    checkpoint_every: int = 1000  # steps; the validation loss is taken at each checkpoint
-    plot_every: int = 5000  # steps; 0 turns sample plots off
-    validation_examples: int = 1024
-    model: Mapping[str, Any] = field(default_factory=dict)
-    data: Mapping[str, Any] = field(default_factory=dict)
+    steps: Count | None = None
+    epochs: PositiveFloat | None = None
+    minutes: PositiveFloat | None = None
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 32
+    accumulation: Count = 1
+    optimizer: Literal["adam", "adamw"] = "adamw"
+    learning_rate: PositiveFloat = 1e-3
+    betas: tuple[Decay, Decay] = (0.9, 0.99)
+    weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.0
+    warmup_steps: NonNegativeInt = 100
+    schedule: Literal["constant", "cosine"] = "cosine"
+    max_grad_norm: Annotated[float, Field(ge=0)] = 1.0  # 0 turns clipping off
+    ema_decay: Decay = 0.999
+    mixed_precision: Literal["no", "bf16"] = "no"
+    log_sigma_mean: Annotated[float, Field(ge=-10, le=10)] = -0.3  # EDM's ln σ is normal
+    log_sigma_std: PositiveFloat = 1.3
+    seed: NonNegativeInt = 0
+    checkpoint_every: Count = 1000  # steps; the validation loss is taken at each checkpoint
+    plot_every: NonNegativeInt = 5000  # steps; 0 turns sample plots off
+    validation_examples: Count = 1024
+    model: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if sum(getattr(self, name) is not None for name in _LENGTHS) != 1:
-            raise ValueError("A recipe needs exactly one of steps, epochs and minutes.")
-        for name in ("steps", "checkpoint_every", "validation_examples"):
-            if getattr(self, name) is not None:
-                count(name, getattr(self, name), _MOST_STEPS)
-        count("batch_size", self.batch_size, _LARGEST_BATCH)
-        count("accumulation", self.accumulation, self.batch_size)
-        for name in ("epochs", "minutes", "learning_rate", "log_sigma_std"):
-            if getattr(self, name) is not None:
-                positive(name, getattr(self, name))
-        for name in ("warmup_steps", "plot_every", "seed"):
-            if not isinstance(value := getattr(self, name), int) or value < 0:
-                raise ValueError(f"{name} must be a whole number, 0 or more, not {value}.")
-        within("weight_decay", self.weight_decay, (0, 1))
-        within("max_grad_norm", self.max_grad_norm, (0, 1e6))
-        within("log_sigma_mean", self.log_sigma_mean, (-10, 10))
-        within("ema_decay", self.ema_decay, (0, 0.999999))
-        if len(self.betas) != 2:
-            raise ValueError(f"betas must be two numbers, not {list(self.betas)}.")
-        betas = tuple(within("betas", beta, (0, 0.999999)) for beta in self.betas)
-        object.__setattr__(self, "betas", betas)
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+            raise ValueError("A recipe needs exactly one of `steps`, `epochs` and `minutes`.")
+        if self.accumulation > self.batch_size:
+            raise ValueError(f"`accumulation` must be at most `batch_size`, {self.batch_size}.")
+
+    def as_json(self) -> dict[str, Any]:
+        return TypeAdapter(Recipe).dump_python(self, mode="json")
 
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """A copy with other values. Tables merge key by key; a new length replaces the old."""
         settings = asdict(self)
         if changes.get("task", self.task) != self.task:
-            raise ValueError("task cannot be changed: start from a recipe of the other task.")
+            raise ValueError("`task` cannot be changed: start from a recipe of the other task.")
         if any(name in changes for name in _LENGTHS):
             settings |= dict.fromkeys(_LENGTHS)
-        return Recipe(**_merge(settings, changes))
+        try:
+            return Recipe(**_merge(settings, changes))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if not fault["loc"]:
+                raise fault["ctx"]["error"] from None
+            key = str(fault["loc"][0])
+            raise ValueError(f"`{key}` cannot be {changes.get(key)!r}. {fault['msg']}.") from None
 
     def total_steps(self, num_examples: int) -> int | None:
         """The run's length in steps, or None if the clock ends it."""
@@ -133,9 +116,8 @@ def parse_settings(text: str, source: str) -> dict[str, Any]:
 
 def _named(name: str) -> Recipe:
     recipes: dict[str, Recipe] = {}
-    # The task that the name starts with comes first, so the other's libraries stay unloaded.
-    for task in sorted(TASK_MODULES, key=lambda task: not name.startswith(task)):
-        recipes |= import_module(TASK_MODULES[task]).RECIPES
+    for task in tasks(likely=name):
+        recipes |= task.recipes
         if name in recipes:
             return recipes[name]
     raise ValueError(f"There is no recipe named {name!r}. The recipes are {', '.join(recipes)}.")
@@ -149,7 +131,7 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], table: str = "")
             hint = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(base)}."
             raise ValueError(f"The recipe has no key {table}{key}. {hint}")
         if base[key] is not None and value is not None and _kind(value) != _kind(base[key]):
-            raise ValueError(f"{table}{key} must be {_kind(base[key])}, not {value!r}.")
+            raise ValueError(f"`{table}{key}` must be {_kind(base[key])}, not {value!r}.")
         nested = isinstance(base[key], Mapping) and value is not None
         merged[key] = _merge(base[key], value, f"{table}{key}.") if nested else value
     return merged

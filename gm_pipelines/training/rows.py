@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gm_pipelines.diffusion.hub import is_repo_id
-from gm_pipelines.training.strong_motion.card import FORMAT_VERSION
+from gm_pipelines.training.parquet import FORMAT_VERSION
 
 _ROWS_AT_ONCE = 64
 _FOOTER_BYTES = 65_536

@@ -12,9 +12,11 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from diffusers import ModelMixin
 
 from gm_pipelines import __version__
 from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.denoiser import Denoiser
 from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.limits import count
 from gm_pipelines.physics.threads import thread_count
@@ -47,7 +49,7 @@ def train(
     `start_from` is a checkpoint to fine-tune. `cache` is a folder in which runs share their
     stored examples, and `workers` the number of processes that compute them.
     """
-    workers = thread_count() if workers is None else count("workers", workers, _MOST_WORKERS)
+    workers = thread_count() if workers is None else count("`workers`", workers, _MOST_WORKERS)
     # Each shape of example has its own CPU kernels, more in all than the default caches hold.
     for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache_size, "30000")
@@ -58,7 +60,7 @@ def train(
     if accelerator.mixed_precision != "no":
         recipe = recipe.changed({"mixed_precision": accelerator.mixed_precision})
     if recipe.batch_size < (pieces := accelerator.num_processes * recipe.accumulation):
-        raise ValueError(f"batch_size must be at least processes times accumulation, {pieces}.")
+        raise ValueError(f"`batch_size` must be at least processes times `accumulation`, {pieces}.")
     parent = None if start_from is None else BasePipeline.from_pretrained(start_from)
     if parent is None:
         load_preset(recipe.scheduler)  # refuse a wrong name before the slow fitting
@@ -75,7 +77,7 @@ def train(
     }
     settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}
     settings["dataset"] = record["data"]["fingerprint"]
-    settings["starting checkpoint"] = parent and _digest(parent, parent.component_names())
+    settings["starting model"] = parent and parent.fingerprint()
 
     with folder.claimed(settings) if accelerator.is_main_process else nullcontext():
         with accelerator.main_process_first():
@@ -109,7 +111,7 @@ def _pipeline(task: Task, rows: Rows, parent: Any, folder: RunFolder) -> Any:
         torch.manual_seed(task.recipe.seed)
         pipeline = task.build(rows) if parent is None else task.adapt(parent, rows)
         pipeline.training_run = pipeline.model_card = None
-        pipeline.write_files(folder.path)
+        folder.write(pipeline.write_files)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The training of")
         return BasePipeline.from_pretrained(folder.path)
@@ -121,7 +123,8 @@ def _stores(
     stores: dict[str, ExampleStore] = {}
     for name in ("train", "validation"):
         if name in splits:
-            build_store(folder / name, splits[name], partial(task.examples, pipeline), workers)
+            units = task.units(splits[name])
+            build_store(folder / name, units, partial(task.examples, pipeline), workers)
             if store := ExampleStore(folder / name):
                 stores[name] = store
     if "train" not in stores:
@@ -130,17 +133,12 @@ def _stores(
 
 
 def _examples_name(pipeline: Any, task: Task, settings: dict[str, Any]) -> str:
-    fitted = [name for name in pipeline.component_names() if name not in ("denoiser", "scheduler")]
-    made_by = __version__, task.recipe.task, task.recipe.data, task.example_settings(pipeline)
-    return _digest(pipeline, fitted, *made_by, settings["dataset"])
-
-
-def _digest(pipeline: Any, names: list[str], *extras: Any) -> str:
-    digest = hashlib.sha256(json.dumps(extras, sort_keys=True).encode())
-    for part in (getattr(pipeline, name) for name in names if getattr(pipeline, name) is not None):
-        config = {key: value for key, value in part.config.items() if not key.startswith("_")}
-        digest.update(json.dumps(config, sort_keys=True).encode())
-        if isinstance(part, torch.nn.Module):
-            for tensor in part.state_dict().values():
-                digest.update(tensor.numpy().tobytes())
-    return digest.hexdigest()[:16]
+    """A digest of all that the stored examples depend on."""
+    fitted = {
+        name: (pipeline.fingerprint(name), {k: v for k, v in part.config.items() if k[0] != "_"})
+        for name, part in pipeline.components.items()
+        if isinstance(part, ModelMixin) and not isinstance(part, Denoiser)
+    }
+    made_by = __version__, task.name, task.recipe.data, task.example_settings(pipeline)
+    text = json.dumps([fitted, made_by, settings["dataset"]], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,16 +1,19 @@
 """The folder of a training run: a loadable pipeline, and under `state/` what a resume needs."""
 
 import json
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
+from safetensors.torch import save_file
 
 from gm_pipelines.diffusion import checkpoint
-from gm_pipelines.io.atomic import clear_stale
+from gm_pipelines.io.atomic import clear_stale, scratch_folder
 
 _LOCK_SECONDS = 3  # time for the workers of a killed run to notice, and let go
 
@@ -44,32 +47,58 @@ class RunFolder:
             self._refuse_other_use(settings)
             if self._changed(settings):  # an attempt that never reached a checkpoint
                 (self.path / checkpoint.INDEX).unlink(missing_ok=True)
-                checkpoint.write_json(self._settings, settings)
-            for parent in (self.path, *self.path.glob("[!.]*")):
-                clear_stale(parent)
+                self._write_state(self._settings, partial(checkpoint.write_json, content=settings))
+            clear_stale(self.path)
             yield
         finally:
             lock.release()
 
+    def write(self, save: Callable[[Path], object]) -> None:
+        """Let `save` fill a scratch folder, and move each file in. An index comes last."""
+        with scratch_folder(self.path, self.path) as scratch:
+            save(scratch)
+            files = [path for path in scratch.rglob("*") if path.is_file()]
+            for file in sorted(files, key=lambda file: (file.name == checkpoint.INDEX, file)):
+                with file.open("r+b") as stream:
+                    os.fsync(stream.fileno())  # or a loss of power could leave an empty file
+                destination = self.path / file.relative_to(scratch)
+                destination.parent.mkdir(exist_ok=True)
+                file.replace(destination)
+
+    def _write_state(self, file: Path, save: Callable[[Path], object]) -> None:
+        def into(scratch: Path) -> None:
+            (scratch / self.state.name).mkdir()
+            save(scratch / self.state.name / file.name)
+
+        self.write(into)
+
     def save_state(self, tensors: Mapping[str, torch.Tensor], history: Mapping[str, Any]) -> None:
         text = torch.frombuffer(bytearray(json.dumps(history).encode()), dtype=torch.uint8)
-        checkpoint.write_tensors(self._checkpoint, {**tensors, "history": text})
+        packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
+        self._write_state(self._checkpoint, partial(save_file, packed | {"history": text}))
 
     def load_state(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
         if not self._checkpoint.exists():
             return None
-        tensors = checkpoint.read_tensors(self._checkpoint)
+        with checkpoint.open_tensors(self._checkpoint) as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return tensors, json.loads(tensors.pop("history").numpy().tobytes())
 
-    def export(self, pipeline: Any) -> None:
-        """Bring the loadable pipeline up to date. Only the denoiser and the record change."""
-        checkpoint.write_component(self.path / "denoiser", pipeline.denoiser)
-        checkpoint.write_json(self.path / checkpoint.RUN, pipeline.training_run)
+    def export(self, pipeline: Any, trained: Any) -> None:
+        """Bring the loadable pipeline up to date. Only what is trained and the record change."""
+        name = next(name for name, part in pipeline.components.items() if part is trained)
+
+        def save(scratch: Path) -> None:
+            trained.save_pretrained(scratch / name)
+            (scratch / name / trained.config_name).unlink()
+            checkpoint.write_json(scratch / checkpoint.RUN, pipeline.training_run)
+
+        self.write(save)
 
     def _changed(self, settings: Mapping[str, Any]) -> list[str]:
-        earlier = checkpoint.read_json(self._settings) if self._settings.is_file() else None
-        wanted = json.loads(json.dumps(settings))
-        return [key for key in wanted if earlier is None or earlier.get(key) != wanted[key]]
+        if not self._settings.is_file():
+            return list(settings)
+        return _differences(checkpoint.read_json(self._settings), settings)
 
     def _refuse_other_use(self, settings: Mapping[str, Any]) -> None:
         if self.path.is_file():
@@ -86,3 +115,15 @@ class RunFolder:
 
     def _is_trained(self) -> bool:
         return self._checkpoint.exists() or (self.path / checkpoint.RUN).exists()
+
+
+def _differences(earlier: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+    """A key that only one has is no difference: releases add keys, and their runs still resume."""
+    return [
+        key
+        for key, value in wanted.items()
+        if key in earlier
+        and (
+            _differences(earlier[key], value) if isinstance(value, dict) else earlier[key] != value
+        )
+    ]

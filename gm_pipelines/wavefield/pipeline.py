@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from diffusers import SchedulerMixin
 from numpy.typing import ArrayLike
 from scipy import ndimage
 from torch import Tensor
@@ -19,8 +19,9 @@ from gm_pipelines.physics.source import MAX_REALISATIONS, SITE, Source
 from gm_pipelines.physics.traces import cut
 from gm_pipelines.wavefield.draws import Draws, coloured
 from gm_pipelines.wavefield.models import phase_retrieval as retrieval
-from gm_pipelines.wavefield.models.phase_stacks import stack_amplitudes
-from gm_pipelines.wavefield.models.prior import LEAD, Expectation
+from gm_pipelines.wavefield.models.denoiser import SpectrogramDenoiser
+from gm_pipelines.wavefield.models.phase_stacks import PhaseStacks, stack_amplitudes
+from gm_pipelines.wavefield.models.prior import LEAD, Expectation, WavefieldPrior
 from gm_pipelines.wavefield.models.stft import DT, samples_of
 from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.output import WavefieldOutput, receiver_names
@@ -54,7 +55,13 @@ class _Settings:
 class WavefieldPipeline(BasePipeline):
     """A fitted prior, diffusion of the spectrogram's residual, then phase retrieval."""
 
-    def __init__(self, denoiser: Any, scheduler: Any, prior: Any, stacks: Any) -> None:
+    def __init__(
+        self,
+        denoiser: SpectrogramDenoiser,
+        scheduler: SchedulerMixin,
+        prior: WavefieldPrior,
+        stacks: PhaseStacks,
+    ) -> None:
         super().__init__()
         self.register_modules(denoiser=denoiser, scheduler=scheduler, prior=prior, stacks=stacks)
 

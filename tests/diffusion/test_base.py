@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from diffusers import EDMDPMSolverMultistepScheduler, EDMEulerScheduler
+from safetensors.torch import load_file, save_file
 
 from gm_pipelines.diffusion.base import BasePipeline
 from gm_pipelines.diffusion.presets import load_preset
@@ -80,10 +81,11 @@ def test_a_saved_pipeline_gives_the_same_samples(pipeline, folder):
 
 def test_half_precision_loads_as_full_and_a_component_can_be_replaced(pipeline, folder):
     pipeline.to(torch.float16).save_pretrained(folder)
-    loaded = ToyPipeline.from_pretrained(folder, scheduler=load_preset("ddpm"))
+    euler = EDMEulerScheduler.from_config(pipeline.scheduler.config)
+    loaded = ToyPipeline.from_pretrained(folder, scheduler=euler)
     assert torch.equal(weights(loaded), weights(pipeline).float())
-    assert type(loaded.scheduler).__name__ == "DDPMScheduler"
-    half = ToyPipeline.from_pretrained(folder, torch_dtype=torch.bfloat16)
+    assert loaded.scheduler is euler
+    half = ToyPipeline.from_pretrained(folder, dtype=torch.bfloat16)
     assert half.denoiser.dtype == torch.bfloat16
 
 
@@ -125,8 +127,10 @@ def test_a_pickle_is_no_substitute_for_safetensors(pipeline, folder):
         ("model_index.json", {"_class_name": "WavefieldPipeline"}, "holds a WavefieldPipeline"),
         ("model_index.json", {"scale": None}, "lists no scale"),
         ("model_index.json", {"scale": ["this", "Scale"]}, "needs the class 'Scale'"),
-        ("denoiser/config.json", {"width": 9}, "does not fit config.json: size mismatch"),
-        ("denoiser/config.json", {"width": "wide"}, "does not describe a ToyDenoiser"),
+        ("model_index.json", {"scale": ["this", "ToyScale"]}, "needs the class 'ToyScale'"),
+        ("model_index.json", {"_class_name": ["pipeline", "Toy"]}, "needs the class"),
+        ("denoiser/config.json", {"width": 9}, "ToyDenoiser do not fit config.json, at gain.0"),
+        ("denoiser/config.json", {"width": "wide"}, "saved cannot be loaded"),
     ],
 )
 def test_a_checkpoint_that_cannot_be_used_says_why(folder, name, changes, message):
@@ -139,5 +143,53 @@ def test_a_checkpoint_that_cannot_be_used_says_why(folder, name, changes, messag
 def test_a_mistyped_name_or_option_is_explained(folder):
     with pytest.raises(ValueError, match="is not a folder, a bundled checkpoint"):
         ToyPipeline.from_pretrained("ground-motion-smal")
-    with pytest.raises(ValueError, match="takes no trust_remote_code"):
-        ToyPipeline.from_pretrained(folder, trust_remote_code=True)
+    with pytest.raises(ValueError, match="takes no custom_pipeline"):
+        ToyPipeline.from_pretrained(folder, custom_pipeline="mine.py")
+
+
+@pytest.mark.parametrize("option", [{"trust_remote_code": True}, {"use_safetensors": False}])
+def test_no_option_lets_in_code_or_a_pickle(pipeline, folder, option):
+    with pytest.raises(ValueError, match=f"`{next(iter(option))}` must be"):
+        ToyPipeline.from_pretrained(folder, **option)
+    with pytest.raises(ValueError, match="`safe_serialization` must be True"):
+        pipeline.save_pretrained(folder, safe_serialization=False)
+
+
+@pytest.mark.parametrize("name", ["gm_pipelines.py", "weights.safetensors.index.json"])
+def test_code_or_shards_in_a_component_are_refused(folder, name):
+    (folder / "scale" / name).write_text("")
+    with pytest.raises(ValueError, match="no code and no shards"):
+        ToyPipeline.from_pretrained(folder)
+
+
+def test_a_missing_tensor_is_refused(folder):
+    tensors = {name: value.clone() for name, value in load_file(folder / WEIGHTS).items()}
+    del tensors["gain.3.bias"]
+    save_file(tensors, folder / WEIGHTS)
+    with pytest.raises(ValueError, match=r"at gain\.3\.bias"):
+        ToyPipeline.from_pretrained(folder)
+
+
+def test_a_model_saved_over_another_takes_none_of_its_records(pipeline, folder):
+    pipeline.model_card, pipeline.training_run = "First", {"steps": 1}
+    pipeline.save_pretrained(folder)
+    ToyPipeline(**pipeline.components).save_pretrained(folder)
+    loaded = ToyPipeline.from_pretrained(folder)
+    assert (loaded.model_card, loaded.training_run) == (None, None)
+
+
+class SparePipeline(ToyPipeline):
+    _optional_components = ["spare"]  # noqa: RUF012
+
+    def __init__(self, denoiser, scheduler, scale, spare=None):
+        super().__init__(denoiser, scheduler, scale)
+        self.register_modules(spare=spare)
+
+
+def test_an_optional_component_may_be_absent_and_be_added(folder, tmp_path):
+    loaded = SparePipeline.from_pretrained(folder)
+    loaded.save_pretrained(tmp_path / "without")
+    assert SparePipeline.from_pretrained(tmp_path / "without").spare is None
+    loaded.spare = ToyScale()
+    loaded.save_pretrained(tmp_path / "with")
+    assert SparePipeline.from_pretrained(tmp_path / "with").spare.value == 1

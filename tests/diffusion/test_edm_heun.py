@@ -54,9 +54,11 @@ def test_it_swaps_with_the_stock_schedulers(stock):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_preset_folders_hold_the_named_presets(name):
-    def settings(scheduler):
-        return {key: value for key, value in scheduler.config.items() if not key.startswith("_")}
-
     named = load_preset(name)
-    assert settings(load_preset(str(PRESET_FOLDERS / name))) == settings(named)
-    assert settings(type(named).from_pretrained(PRESET_FOLDERS / name)) == settings(named)
+    assert load_preset(str(PRESET_FOLDERS / name)).config == named.config
+    assert type(named) in named.compatibles
+
+
+def test_its_compatibles_are_the_schedulers_of_edm():
+    wanted = {EDMHeunScheduler, EDMEulerScheduler, EDMDPMSolverMultistepScheduler}
+    assert set(load_preset("heun-fast").compatibles) == wanted

@@ -1,16 +1,8 @@
 import pytest
 
-from gm_pipelines.training.recipe import TASK_MODULES
 from gm_pipelines.training.run import train
 
 from . import toy
-
-
-@pytest.fixture(scope="module", autouse=True)
-def toy_task():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(TASK_MODULES, "toy", toy.__name__)
-        yield
 
 
 @pytest.fixture(scope="session")

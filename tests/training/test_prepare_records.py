@@ -16,7 +16,7 @@ from gm_pipelines.ground_motion.training.recordings import row_to_record
 from gm_pipelines.io.export import write_record
 from gm_pipelines.physics.intensity import velocity_and_displacement
 from gm_pipelines.training.prepare_records import prepare_records
-from gm_pipelines.training.prepare_splits import SPLITS, split_earthquakes
+from gm_pipelines.training.splits import SPLITS, split_earthquakes
 
 
 def motion(seed, samples=800):
@@ -157,13 +157,13 @@ def test_an_archive_whose_directory_points_before_its_start_is_damaged(tmp_path)
         prepare_records(tmp_path / "a.zip", tmp_path / "out")
 
 
-def test_nothing_usable_or_an_interrupt_leaves_no_folder(tmp_path):
-    def interrupt(files):
-        yield files[0]
+def test_nothing_usable_or_an_interrupt_leaves_no_folder(tmp_path, monkeypatch):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        prepare_records(write_download(tmp_path / "in", 1), tmp_path / "out", progress=interrupt)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("gm_pipelines.training.prepare_records.write_csv", interrupt)
+        prepare_records(write_download(tmp_path / "in", 1), tmp_path / "out")
     (tmp_path / "plain").mkdir()
     np.savetxt(tmp_path / "plain/a.txt", motion(0))
     with pytest.raises(ValueError, match=r"no usable record.\n  a.txt: .* --dt"):

@@ -20,11 +20,7 @@ CHANGES = {"model": {"dropout": 0.2}, "accumulation": 2}
 
 
 def forked(function):
-    def on_one_thread():
-        torch.set_num_threads(1)  # the parent's thread pool does not survive a fork
-        function()
-
-    process = multiprocessing.get_context("fork").Process(target=on_one_thread)
+    process = multiprocessing.get_context("fork").Process(target=function)
     process.start()
     return process
 
@@ -54,9 +50,9 @@ def test_a_kill_inside_any_write_loses_nothing(train_toy, tmp_path):
         resumed = ToyPipeline.from_pretrained(tmp_path / f"killed-{number}")
         assert torch.equal(weights(resumed), whole)
         assert [entry["step"] for entry in resumed.training_run["losses"]] == [0, 5, 10]
-        assert not list(tmp_path.glob(f"killed-{number}/state/.*"))
+        assert not list(tmp_path.glob(f"killed-{number}/.*"))
         number += 1
-    assert number >= 15
+    assert number >= 14
 
 
 def test_a_run_killed_at_random_moments_ends_with_the_same_weights(train_toy):

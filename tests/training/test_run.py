@@ -150,7 +150,7 @@ def test_fine_tuning_starts_from_the_checkpoint(train_toy, toy_data, tmp_path):
     [
         ("", "Give --recipe, --from or both"),
         ("--recipe missing.toml", "does not exist"),
-        ("--recipe toy --steps 0", "steps must be"),
+        ("--recipe toy --steps 0", "--steps cannot be 0"),
         ("--recipe toy --workers 0", "workers must be"),
         ("--recipe toy --set colour=1", "no key colour"),
         ("--recipe toy --set scheduler=fastest", "neither a preset"),

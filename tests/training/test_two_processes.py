@@ -14,10 +14,8 @@ ROOT = Path(__file__).parents[2]
 EACH_RANK = """
 import sys, torch, toy
 from safetensors.torch import save_file
-from gm_pipelines.training.recipe import TASK_MODULES
 from gm_pipelines.training.run import train
 
-TASK_MODULES["toy"] = "toy"
 recipe = toy.RECIPES["toy"].changed({"batch_size": 15, "accumulation": 2})
 pipeline = train(recipe, sys.argv[1], "two", workers=1)
 assert (torch.distributed.get_world_size(), torch.distributed.get_backend()) == (2, "gloo")

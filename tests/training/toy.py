@@ -8,6 +8,7 @@ from diffusers import ConfigMixin, ModelMixin
 from diffusers.configuration_utils import register_to_config
 
 from gm_pipelines.diffusion.base import BasePipeline
+from gm_pipelines.diffusion.denoiser import Denoiser
 from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.task import Task
@@ -27,7 +28,7 @@ RECIPES = {
 }
 
 
-class ToyDenoiser(ModelMixin, ConfigMixin):
+class ToyDenoiser(Denoiser):
     @register_to_config
     def __init__(self, width, dropout):
         super().__init__()
@@ -41,9 +42,6 @@ class ToyDenoiser(ModelMixin, ConfigMixin):
 
     def denoise(self, sample, timestep, context):
         return sample * self.gain(torch.stack([4 * timestep, context], 1))[..., None, None]
-
-    def forward(self, sample, timestep, **conditions):
-        return self.denoise(sample, timestep, self.encode(**conditions))
 
 
 class ToyScale(ModelMixin, ConfigMixin):
@@ -60,6 +58,10 @@ class ToyPipeline(BasePipeline):
 
 
 class ToyTask(Task):
+    name = "toy"
+    recipes = RECIPES
+    pipeline_class = ToyPipeline
+
     def build(self, train_rows):
         scale = ToyScale()
         scale.value.fill_(np.median([row["deviation"] for row in train_rows]))

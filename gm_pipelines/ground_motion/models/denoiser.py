@@ -4,20 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from diffusers import ConfigMixin, ModelMixin, UNet2DConditionModel
 from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 
+from gm_pipelines.diffusion.denoiser import Context, Denoiser, conditional_unet
 from gm_pipelines.ground_motion.models.band_patches import BandPatches
 from gm_pipelines.ground_motion.models.condition_encoder import ConditionEncoder, encoder_inputs
 from gm_pipelines.ground_motion.models.conditions import PERIODS
 from gm_pipelines.ground_motion.models.representations import GUIDE_ROWS, Frame
 from gm_pipelines.physics.arrays import Array
 
-Context = dict[str, Tensor]
 
-
-class PacketDenoiser(ModelMixin, ConfigMixin):
+class PacketDenoiser(Denoiser):
     """The paper's network: one coefficient a pixel, and conditions by cross-attention alone.
 
     `noise_levels` is the number of sampling steps that suits it.
@@ -39,13 +37,8 @@ class PacketDenoiser(ModelMixin, ConfigMixin):
         self.encoder = ConditionEncoder(
             encoder_width, encoder_layers, len(scalar_ranges), use_husid
         )
-        self.unet = UNet2DConditionModel(
-            block_out_channels=tuple(widths),
-            layers_per_block=layers_per_block,
-            cross_attention_dim=encoder_width,
-            attention_head_dim=4,  # diffusers reads this as the number of heads
-            **self._unet_settings(tuple(widths), encoder_width),
-        )
+        settings = self._unet_settings(tuple(widths), encoder_width)
+        self.unet = conditional_unet(widths, layers_per_block, encoder_width, **settings)
 
     def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
         plain = len(widths) - 1
@@ -65,13 +58,6 @@ class PacketDenoiser(ModelMixin, ConfigMixin):
     def encode(self, **conditions: Tensor) -> Context:
         tokens, present = self.encoder(**conditions)
         return {"encoder_hidden_states": tokens, "encoder_attention_mask": present}
-
-    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
-        """EDM's F for the scaled sample, where `timestep` is ln(σ) / 4."""
-        return self.unet(sample, timestep, **context).sample
-
-    def forward(self, sample: Tensor, timestep: Tensor, **conditions: Tensor) -> Tensor:
-        return self.denoise(sample, timestep, self.encode(**conditions))
 
 
 class GatedPacketDenoiser(PacketDenoiser):

@@ -32,8 +32,6 @@ from gm_pipelines.training.task import Example, Row, Task
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["RECIPES", "GroundMotionTask"]
-
 # The fitted parts see this many rows at most, which bounds memory on a streamed dataset.
 _ROWS_TO_FIT = 20_000
 _PRIOR_VIEWS = 3
@@ -41,6 +39,10 @@ _LONGEST_SAMPLES = 128 * ROWS
 
 
 class GroundMotionTask(Task):
+    name = "ground-motion"
+    recipes = RECIPES
+    pipeline_class = GroundMotionPipeline
+
     def build(self, train_rows: Iterable[Row]) -> GroundMotionPipeline:
         model, rng = self.recipe.model, np.random.default_rng(self.recipe.seed)
         records = _random_subset(map(_training_record, train_rows), rng)

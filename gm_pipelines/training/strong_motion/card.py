@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gm_pipelines import __version__
-from gm_pipelines.training.prepare_splits import SPLITS
+from gm_pipelines.training.parquet import FORMAT_VERSION
+from gm_pipelines.training.splits import SPLITS
 from gm_pipelines.training.strong_motion.waveform import DT, MOST_SAMPLES
 
-FORMAT_VERSION = 1
 REJECTED_FILE = "rejected.csv"
 _SHOWN = 5
 

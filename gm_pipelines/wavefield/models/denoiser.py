@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from diffusers import ConfigMixin, ModelMixin, UNet2DConditionModel
 from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 
+from gm_pipelines.diffusion.denoiser import Context, Denoiser, conditional_unet
 from gm_pipelines.wavefield.models.stft import BINS
-
-Context = dict[str, Tensor]
 
 
 class AttributeEncoder(nn.Module):
@@ -35,7 +33,7 @@ class AttributeEncoder(nn.Module):
         return self.norm(torch.stack(tokens, dim=1))
 
 
-class SpectrogramDenoiser(ModelMixin, ConfigMixin):
+class SpectrogramDenoiser(Denoiser):
     """The paper's network: cross-attention to the attributes in every block, and no other input."""
 
     @register_to_config
@@ -50,14 +48,8 @@ class SpectrogramDenoiser(ModelMixin, ConfigMixin):
     ) -> None:
         super().__init__()
         self.encoder = AttributeEncoder(encoder_width, path_centre, path_spread)
-        self.unet = UNet2DConditionModel(
-            block_out_channels=tuple(widths),
-            layers_per_block=layers_per_block,
-            cross_attention_dim=encoder_width,
-            attention_head_dim=4,  # diffusers reads this as the number of heads
-            norm_num_groups=8,
-            **self._unet_settings(tuple(widths), encoder_width),
-        )
+        settings = self._unet_settings(tuple(widths), encoder_width) | {"norm_num_groups": 8}
+        self.unet = conditional_unet(widths, layers_per_block, encoder_width, **settings)
 
     def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
         return {
@@ -70,12 +62,6 @@ class SpectrogramDenoiser(ModelMixin, ConfigMixin):
     def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
         """`path` holds rows of `Source.paths`. Only the small network uses the other two."""
         return {"encoder_hidden_states": self.encoder(path)}
-
-    def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
-        return self.unet(sample, timestep, **context).sample
-
-    def forward(self, sample: Tensor, timestep: Tensor, **conditions: Tensor) -> Tensor:
-        return self.denoise(sample, timestep, self.encode(**conditions))
 
 
 class PatchSpectrogramDenoiser(SpectrogramDenoiser):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers.configuration_utils import register_to_config
-from torch import nn
+from torch import Tensor, nn
 
-from gm_pipelines.diffusion.fitted import FittedModel
+from gm_pipelines.diffusion.fitted import FittedModel, bits
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.geography import to_kilometres
 from gm_pipelines.physics.source import SITE, path_lengths
@@ -19,6 +19,8 @@ from gm_pipelines.wavefield.models.path_regression import PathRegression
 from gm_pipelines.wavefield.models.stft import BINS, DT, samples_of, stft
 
 LEAD = 1.2  # s from the start of a spectrogram's window to its anchor
+# Format 2's further hyperparameters of a regression, at values that change no prediction.
+_NEUTRAL = (1e-30, 1e-30, 1e-30, 1e-30, 1.0, 6.0, 0.3, 0.3, 0.2)
 _FLOOR = 1e-5  # of the peak
 
 
@@ -88,6 +90,12 @@ class PathPrior(WavefieldPrior):
         self.regressions: Any = nn.ModuleList(PathRegression(num_paths, n) for n in (1, 1, *ranks))
         self.declare(paths=(num_paths, 6), basis=(sum(ranks), BINS, frames), slowness=(1,))
         self.declare(peak_spread=(2,), per_log_peak=(BINS, frames))
+
+    def upgrade(self, tensors: dict[str, Tensor]) -> None:
+        for name in [name for name in tensors if name.endswith(".log_hyperparameters")]:
+            if (inflation := name.replace("log_hyperparameters", "inflation")) not in tensors:
+                tensors[name] = torch.cat([tensors[name], bits(np.log(_NEUTRAL))])
+                tensors[inflation] = bits(np.ones((2, self.config.num_paths)))
 
     @property
     def fitted_paths(self) -> Array:

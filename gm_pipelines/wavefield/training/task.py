@@ -128,6 +128,10 @@ def _examples(
 class WavefieldTask(Task):
     """Examples are the residuals of log spectrograms from a prior that has not seen their event."""
 
+    name = "wavefield"
+    recipes = RECIPES
+    pipeline_class = WavefieldPipeline
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self._held_out: list[HeldOut] = []

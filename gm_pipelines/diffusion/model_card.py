@@ -27,7 +27,7 @@ def render_card(
     of the dataset's card. `figures` is the figures.json of `evaluate`, or any table of numbers.
     """
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.PackageLoader(__package__, ""),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -4,7 +4,16 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from gm_pipelines.limits import within
+
 SPLITS = ("train", "validation", "test")
+
+
+def checked_shares(validation_share: float, test_share: float) -> dict[str, float]:
+    return {
+        "validation": within("`validation_share`", validation_share, (0, 0.5)),
+        "test": within("`test_share`", test_share, (0, 0.45)),
+    }
 
 
 def merged(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
