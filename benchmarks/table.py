@@ -1,4 +1,4 @@
-"""Figures beside their bars, printed as Markdown that docs/figures.md takes as it is."""
+"""Figures beside their bars, printed as Markdown."""
 
 import operator
 from collections.abc import Iterable, Sequence

@@ -55,9 +55,13 @@ def evaluate(
     name = Path(checkpoint).resolve().name if Path(checkpoint).is_dir() else checkpoint
     options |= {"name": name, "seed": seed, "overwrite": overwrite}
     if isinstance(pipeline, GroundMotionPipeline):
-        from gm_pipelines.cli.evaluate_ground_motion import evaluate_ground_motion, print_headline
+        from gm_pipelines.cli.suite_display import print_table
+        from gm_pipelines.ground_motion.evaluation.report import headline_table
+        from gm_pipelines.ground_motion.evaluation.run import evaluate_ground_motion
 
-        print_headline(evaluate_ground_motion(pipeline, data, split, out, **options))
+        figures = evaluate_ground_motion(pipeline, data, split, out, progress=True, **options)
+        if (table := headline_table(figures)).rows:
+            print_table(table.columns, table.rows)
     elif isinstance(pipeline, WavefieldPipeline):
         from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
 

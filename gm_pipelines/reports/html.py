@@ -80,7 +80,7 @@ Block = str | Verdict | Table | Facts | Code | Signatures | Picture
 
 
 def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: str = "") -> str:
-    """The page, to be saved as UTF-8. `sections` maps each heading, or "", to its blocks."""
+    """The page, to be saved as UTF-8. `sections` maps each heading, or "", to any blocks."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -91,8 +91,9 @@ def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: s
     environment.filters.update(
         kind=lambda block: type(block).__name__, text=cell_text, numeric_columns=numeric_columns
     )
+    filled = {heading: found for heading, blocks in sections.items() if (found := list(blocks))}
     return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, sections=sections, version=__version__
+        title=title, subtitle=subtitle, sections=filled, version=__version__
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gm_pipelines import Record, Spectrum
-from gm_pipelines.ground_motion.evaluation.bars import headline
 from gm_pipelines.ground_motion.evaluation.experiments import Settings, run_experiments, smoothed
 from gm_pipelines.ground_motion.evaluation.summary import summarise
 
@@ -23,11 +22,11 @@ def output_of(records):
     return SimpleNamespace(records=lambda i: [records[i]], converged=[True] * len(records))
 
 
-def cheat(seed, like, num_records, match=True, use_network=True):
+def cheat(generator, like, num_records, match=True, use_network=True):
     """Matched, it hands the recording back; its network doubles it; its prior is a sine."""
     samples = like.acceleration * (1 if match else 2)
     if not use_network:
-        samples = np.sin(np.arange(len(samples)) / (3 + seed % 7))
+        samples = np.sin(np.arange(len(samples)) / (3 + generator.initial_seed() % 7))
     return output_of([Record(samples, like.dt)] * num_records)
 
 
@@ -39,17 +38,15 @@ def figures():
 
 
 def test_the_recordings_themselves_score_perfectly_but_for_diversity(figures):
-    rows = headline(figures)
+    rows = figures["headline"]
     assert rows["Matched: real-or-generated AUC"]["value"] == pytest.approx(0.5)
     assert rows["Network alone: median RMSE of ln Sa"]["value"] == pytest.approx(np.log(2))
-    assert {measure for measure, row in rows.items() if not row["meets_must"]} == {
-        "Network alone: median RMSE of ln Sa",
-        "Matched: median correlation of two samples",
-    }
+    assert rows["Matched: median RMSE of ln Sa"]["value"] == pytest.approx(0)
+    assert rows["Matched: median correlation of two samples"]["value"] == pytest.approx(1)
 
 
 def test_the_baseline_is_scored_beside_it(figures):
-    assert headline(figures)["Matched: real-or-generated AUC"]["prior"] > 0.95
+    assert figures["headline"]["Matched: real-or-generated AUC"]["prior"] > 0.95
     assert figures["single"]["case2"]["network"]["over_real"]["pgv"] == pytest.approx(2)
 
 
@@ -68,7 +65,7 @@ def test_the_counts_are_those_asked_for_and_the_figures_are_strict_json(figures)
 def test_each_case_is_told_only_its_own_conditions():
     told = set()
 
-    def spy(seed, num_records, match=True, use_network=True, **conditions):
+    def spy(generator, num_records, match=True, use_network=True, **conditions):
         told.add(tuple(conditions))
         return output_of([recording(100 + i) for i in range(num_records)])
 
@@ -76,15 +73,13 @@ def test_each_case_is_told_only_its_own_conditions():
     assert told == {("spectrum",), ("like",), ("spectrum", "significant_duration")}
 
 
-def test_refusals_are_listed_and_no_bar_is_met_without_a_figure():
+def test_refusals_are_listed_and_give_no_figure():
     def refuse(**conditions):
         raise ValueError("too short")
 
     figures = summarise(run_experiments(refuse, [recording(0), recording(1)], [], Settings()))
     assert "record 1: too short" in figures["single"]["engineer"]["matched"]["refusals"]
-    assert {(row["value"], row["meets_must"]) for row in headline(figures).values()} == {
-        (None, None)
-    }
+    assert {row["value"] for row in figures["headline"].values()} == {None}
 
 
 def test_smoothing_keeps_a_power_law_and_removes_a_ripple():

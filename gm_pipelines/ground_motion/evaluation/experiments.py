@@ -1,28 +1,29 @@
 """Generating twins of held-out recordings, from all their conditions or from fewer."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import torch
 from scipy.ndimage import gaussian_filter1d
+from tqdm import tqdm
 
 from gm_pipelines import limits
 from gm_pipelines.evaluation.similarity import CopyFinder, correlation
 from gm_pipelines.ground_motion.evaluation import scores
 from gm_pipelines.ground_motion.evaluation.reconstruction import Reconstruction, reconstructions
-from gm_pipelines.physics.intensity import intensity_measures
+from gm_pipelines.ground_motion.output import GroundMotionOutput
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum
 from gm_pipelines.physics.threads import thread_count
 from gm_pipelines.targets.spectrum import Spectrum
 
-CASES = ("case1", "case2", "engineer")
+CASES = {"case1": "Spectrum only", "case2": "Everything", "engineer": "Smooth spectrum"}
 METHODS: dict[str, dict[str, bool]] = {
     "network": {"match": False},
     "matched": {},
@@ -33,9 +34,6 @@ SHOWN_CONDITIONS = 3
 SMOOTHING_OCTAVES = 0.5
 _TABLE_PERIODS = np.geomspace(0.01, 20, 331)
 
-#: A ground-motion pipeline that takes a `seed` in place of a generator, and that several
-#: threads may call at once.
-Generate = Callable[..., Any]
 Row = dict[str, Any]
 
 
@@ -46,7 +44,7 @@ class Settings:
     records: int | None = None
     conditions: int = 5
     samples: int = 20
-    cases: Sequence[str] = CASES
+    cases: Sequence[str] = tuple(CASES)
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -69,11 +67,9 @@ class Run:
     shown: dict[int, list[Record]] = field(default_factory=dict)
     refusals: list[str] = field(default_factory=list)
 
-    def extend(self, other: "Run") -> None:
-        self.real += other.real
-        self.generated += other.generated
-        self.shown |= other.shown
-        self.refusals += other.refusals
+    @property
+    def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return pd.DataFrame(self.real), pd.DataFrame(self.generated)
 
 
 @dataclass(frozen=True)
@@ -89,36 +85,75 @@ class Experiments:
 
 
 def run_experiments(
-    generate: Generate,
+    pipeline: Callable[..., GroundMotionOutput],
     recordings: Sequence[Record],
     training: Iterable[Record],
     settings: Settings,
-    track: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    progress: bool = False,
 ) -> Experiments:
-    """Run every method in every case. `track` wraps the work to do, for a progress bar."""
+    """Run every method in every case, on several threads."""
     order = np.random.default_rng(settings.seed).permutation(len(recordings))
     chosen = [recordings[i] for i in order[: settings.records]]
     if len(chosen) < 2:
         raise ValueError(f"An evaluation needs two horizontal records or more, not {len(chosen)}.")
     copies = CopyFinder(training)
-    single: dict[tuple[str, str], Run] = defaultdict(Run)
-    repeated: dict[tuple[str, str], Run] = defaultdict(Run)
-    jobs = []
-    for (position, recording), case in product(enumerate(chosen), CASES):
-        if case in settings.cases:
-            seed = settings.seed * limits.MAX_RECORDS + position
-            trial = partial(_Trial, generate, recording, position, case, seed)
-            jobs.append((single, trial(2 if case == "case2" else 1, SHOWN_RECORDS, copies)))
-            if position < settings.conditions and case != "engineer":
-                jobs.append((repeated, trial(settings.samples, SHOWN_CONDITIONS, None)))
+
+    def trial(position: int, case: str, repeated: bool) -> dict[str, Run]:
+        recording = chosen[position]
+        count = settings.samples if repeated else 2 if case == "case2" else 1
+        target = (
+            smoothed(own_spectrum(recording)) if case == "engineer" else own_spectrum(recording)
+        )
+        reference = scores.Reference.of(recording, target)
+
+        def score(record: Record, **more: Any) -> Row:
+            if copies.names and not repeated:
+                more["nearest_name"], more["nearest_correlation"] = copies.nearest(record)
+            return reference.score(record) | more
+
+        real = score(recording, recording=str(recording.metadata.get("recording_id") or position))
+        told: Row = {"like": recording} if case == "case2" else {"spectrum": target}
+        if case == "engineer":
+            told["significant_duration"] = real["significant_duration"]
+        runs = {}
+        for method, options in METHODS.items():
+            generator = torch.Generator().manual_seed(settings.seed * limits.MAX_RECORDS + position)
+            try:
+                output = pipeline(**told, **options, num_records=count, generator=generator)
+            except ValueError as refusal:
+                runs[method] = Run(refusals=[f"{recording.name}: {refusal}"])
+                continue
+            twins = [output.records(draw)[0] for draw in range(count)]
+            rows = [
+                score(twin, position=position, draw=draw, converged=bool(output.converged[draw]))
+                for draw, twin in enumerate(twins)
+            ]
+            for row, (first, second) in zip(rows, pairwise(twins), strict=False):
+                row["twin_correlation"] = correlation(first.acceleration, second.acceleration)
+            is_shown = position < (SHOWN_CONDITIONS if repeated else SHOWN_RECORDS)
+            runs[method] = Run([real] * count, rows, {position: twins} if is_shown else {})
+        return runs
+
+    jobs = [
+        (position, case, repeated)
+        for position, case, repeated in product(range(len(chosen)), CASES, (False, True))
+        if case in settings.cases
+        and (not repeated or (position < settings.conditions and case != "engineer"))
+    ]
+    parts: list[dict[tuple[str, str], Run]] = [{}, {}]
     # The pipeline warns of each miss, and the figures count them instead.
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(thread_count()) as pool:
-        results = pool.map(_Trial.runs, [trial for _, trial in jobs])
-        for (runs, trial), result in zip(track(jobs), results, strict=True):
-            for method, run in result.items():
-                runs[trial.case, method].extend(run)
-    rebuilt = reconstructions(chosen[0].acceleration)
-    return Experiments(settings, chosen, len(copies.names), rebuilt, dict(single), dict(repeated))
+        results = pool.map(lambda job: trial(*job), jobs)
+        for _, case, repeated in tqdm(jobs, "Evaluating", disable=not progress):
+            for method, run in next(results).items():
+                whole = parts[repeated].setdefault((case, method), Run())
+                whole.real += run.real
+                whole.generated += run.generated
+                whole.shown |= run.shown
+                whole.refusals += run.refusals
+    return Experiments(
+        settings, chosen, len(copies.names), reconstructions(chosen[0].acceleration), *parts
+    )
 
 
 def own_spectrum(record: Record) -> Spectrum:
@@ -131,55 +166,3 @@ def smoothed(spectrum: Spectrum) -> Spectrum:
     width = SMOOTHING_OCTAVES / np.log2(_TABLE_PERIODS[1] / _TABLE_PERIODS[0])
     log_sa = gaussian_filter1d(np.log(spectrum(_TABLE_PERIODS)), width, mode="nearest")
     return Spectrum(_TABLE_PERIODS, np.exp(log_sa), "m/s2")
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """`count` twins of one recording in one case, kept if it is among the first `shown`."""
-
-    generate: Generate
-    recording: Record
-    position: int
-    case: str
-    seed: int
-    count: int
-    shown: int
-    copies: CopyFinder | None
-
-    def runs(self) -> dict[str, Run]:
-        spectrum = own_spectrum(self.recording)
-        target = smoothed(spectrum) if self.case == "engineer" else spectrum
-        reference = scores.Reference.of(self.recording, target)
-        group = self.recording.metadata.get("recording_id") or self.position
-        real = self._score(self.recording, reference) | {"recording": str(group)}
-        conditions, runs = self._conditions(target), {}
-        for method, options in METHODS.items():
-            try:
-                output = self.generate(seed=self.seed, **conditions, **options)
-            except ValueError as refusal:
-                runs[method] = Run(refusals=[f"{self.recording.name}: {refusal}"])
-                continue
-            twins = [output.records(draw)[0] for draw in range(self.count)]
-            rows = [self._score(twin, reference) for twin in twins]
-            for draw, (row, converged) in enumerate(zip(rows, output.converged, strict=True)):
-                row.update(position=self.position, draw=draw, converged=bool(converged))
-            for row, (first, second) in zip(rows, pairwise(twins), strict=False):
-                row["twin_correlation"] = correlation(first.acceleration, second.acceleration)
-            shown = {self.position: twins} if self.position < self.shown else {}
-            runs[method] = Run([real] * self.count, rows, shown)
-        return runs
-
-    def _score(self, record: Record, reference: scores.Reference) -> Row:
-        row: Row = reference.score(record)
-        if self.copies and self.copies.names:
-            row["nearest_name"], row["nearest_correlation"] = self.copies.nearest(record)
-        return row
-
-    def _conditions(self, target: Spectrum) -> dict[str, Any]:
-        if self.case == "case2":
-            return {"like": self.recording, "num_records": self.count}
-        given = {"spectrum": target, "num_records": self.count}
-        if self.case == "case1":
-            return given
-        measures = intensity_measures(self.recording.acceleration, self.recording.dt)
-        return given | {"significant_duration": measures.significant_duration}

@@ -1,36 +1,41 @@
 """The plots of a ground-motion evaluation, after the paper's figures 2 to 9."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import fft, stats
 
 from gm_pipelines.ground_motion.evaluation import scores
-from gm_pipelines.ground_motion.evaluation.bars import SCALAR_LABELS
 from gm_pipelines.ground_motion.evaluation.experiments import (
+    CASES,
     SHOWN_CONDITIONS,
-    SHOWN_RECORDS,
     Experiments,
     Run,
 )
-from gm_pipelines.ground_motion.evaluation.summary import frames, on_its_scale
+from gm_pipelines.ground_motion.evaluation.summary import SCALARS, on_its_scale
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import fourier_amplitude
 from gm_pipelines.physics.record import Record
 from gm_pipelines.targets.energy import HusidCurve
 
-CASE_LABELS = {"case1": "Case 1", "case2": "Case 2", "engineer": "Engineer's case"}
-METHOD_LABELS = {"network": "network alone", "matched": "matched", "prior": "prior, matched"}
+METHOD_LABELS = {"network": "network alone", "matched": "matched", "prior": "noise, matched"}
 _METHOD_COLOURS = {"network": "#e08214", "matched": "#2166ac", "prior": "#999999"}
 _SCALAR_AXES = {
-    name: f"{label} ({'m/s' if name == 'arias_intensity' else 's'})"
-    for name, label in SCALAR_LABELS.items()
+    name: f"{text} ({'m/s' if 'Arias' in text else 's'})" for name, text in SCALARS.items()
+}
+FIT_LABELS = {
+    "sa_r2": "Sa R²",
+    "sa_rmse": "RMSE of ln Sa",
+    "husid_r2": "Husid R²",
+    "husid_rmse": "Husid RMSE",
 }
 _FOURIER_EDGES = np.geomspace(0.1, 45, 50)
 
 Runs = dict[tuple[str, str], Run]
+Style = dict[str, Any]
 
 
 def plot_reconstructions(experiments: Experiments) -> Figure:
@@ -54,21 +59,16 @@ def plot_reconstructions(experiments: Experiments) -> Figure:
 
 
 def plot_scalars(experiments: Experiments) -> Figure:
-    cases = _paper_cases(experiments.single)
-    figure, axes = _grid(len(cases), len(_SCALAR_AXES), 2.5)
-    for case, row in zip(cases, axes, strict=True):
-        for plot, (name, label) in zip(row, _SCALAR_AXES.items(), strict=True):
-            for run, style in _styled(experiments.single, case):
-                plot.scatter(*(on_its_scale(frame, name) for frame in frames(run)), 6, **style)
-            corner = plot.get_xlim()[0]
-            plot.axline((corner, corner), slope=1, color="k", lw=0.6)
-            plot.set(xlabel=f"Recorded {label}")
-        row[0].set(ylabel=f"{CASE_LABELS[case]}: generated")
-    return _with_legend(figure)
+    def draw(plot: Axes, name: str, run: Run, style: Style) -> None:
+        real, generated = (on_its_scale(frame, name) for frame in run.frames)
+        plot.scatter(real, generated, 6, **style)
+        plot.axline((real[0], real[0]), slope=1, color="k", lw=0.6)
+
+    labels = {name: f"Recorded {label}" for name, label in _SCALAR_AXES.items()}
+    return _by_case(experiments.single, labels, "generated", draw)
 
 
-def plot_waveforms(experiments: Experiments, case: str) -> Figure:
-    recordings = experiments.recordings[:SHOWN_RECORDS]
+def plot_waveforms(experiments: Experiments, case: str, recordings: Sequence[Record]) -> Figure:
     figure, axes = _grid(len(recordings), 4, 0.95, sharex="row", sharey="row")
     for position, (recording, row) in enumerate(zip(recordings, axes, strict=True)):
         drawn = [(row[0], recording, "k")]
@@ -87,22 +87,13 @@ def plot_waveforms(experiments: Experiments, case: str) -> Figure:
 
 
 def plot_histograms(experiments: Experiments) -> Figure:
-    columns = {
-        "sa_r2": ("R² of ln Sa", 0.7, 1.0),
-        "sa_rmse": ("RMSE of ln Sa", 0.0, 0.6),
-        "husid_r2": ("R² of the Husid curve", 0.0, 1.0),
-        "husid_rmse": ("RMSE of the Husid curve", 0.0, 0.4),
-    }
-    cases = _paper_cases(experiments.repeated)
-    figure, axes = _grid(len(cases), len(columns), 2.0)
-    for case, row in zip(cases, axes, strict=True):
-        for plot, (name, (label, low, high)) in zip(row, columns.items(), strict=True):
-            for run, style in _styled(experiments.repeated, case):
-                values = frames(run)[1][name].clip(low, high)
-                plot.hist(values, 40, range=(low, high), alpha=0.65, **style)
-            plot.set(xlabel=label)
-        row[0].set(ylabel=f"{CASE_LABELS[case]}: records")
-    return _with_legend(figure)
+    spans = {"sa_r2": (0.7, 1), "sa_rmse": (0, 0.6), "husid_r2": (0, 1), "husid_rmse": (0, 0.4)}
+
+    def draw(plot: Axes, name: str, run: Run, style: Style) -> None:
+        values = run.frames[1][name].clip(*spans[name])
+        plot.hist(values, 40, range=spans[name], alpha=0.65, **style)
+
+    return _by_case(experiments.repeated, FIT_LABELS, "records", draw)
 
 
 def plot_bands(experiments: Experiments, case: str) -> Figure:
@@ -131,37 +122,42 @@ def plot_bands(experiments: Experiments, case: str) -> Figure:
 
 
 def plot_densities(experiments: Experiments) -> Figure:
-    cases = _paper_cases(experiments.repeated)
-    figure, axes = _grid(len(cases), len(_SCALAR_AXES), 2.0, sharex="col", sharey=True)
+    def draw(plot: Axes, name: str, run: Run, style: Style) -> None:
+        real, generated = run.frames
+        values = on_its_scale(generated[generated.position == generated.position[0]], name)
+        margin = 2 * values.std() + 1e-3
+        x = np.linspace(values.min() - margin, values.max() + margin, 200)
+        # Matched samples can agree exactly, which gaussian_kde refuses.
+        bandwidth = values.std() * len(values) ** -0.2 + 1e-4
+        density = stats.norm.pdf(x[:, None], values, bandwidth).mean(axis=1)
+        plot.plot(x, density / density.max(), lw=1, **style)
+        plot.axvline(on_its_scale(real, name)[0], color="k", ls="--", lw=0.8, label="recording")
+
+    return _by_case(experiments.repeated, _SCALAR_AXES, "density / peak", draw)
+
+
+def plot_nearest(experiments: Experiments) -> Figure:
+    def draw(plot: Axes, name: str, run: Run, style: Style) -> None:
+        real, generated = run.frames
+        plot.hist(generated[name], 50, range=(0, 1), density=True, alpha=0.5, **style)
+        plot.hist(real[name], 50, range=(0, 1), density=True, fill=False, label="recordings")
+
+    labels = {"nearest_correlation": "Correlation with the nearest training record"}
+    return _by_case(experiments.single, labels, "density", draw)
+
+
+def _by_case(
+    runs: Runs, labels: dict[str, str], quantity: str, draw: Callable[[Axes, str, Run, Style], None]
+) -> Figure:
+    """A row for each case and a column for each score, with every method drawn in each."""
+    cases = [case for case in CASES if (case, "matched") in runs]
+    figure, axes = _grid(len(cases), len(labels), 2.2)
     for case, row in zip(cases, axes, strict=True):
-        for plot, (name, label) in zip(row, _SCALAR_AXES.items(), strict=True):
-            for run, style in _styled(experiments.repeated, case):
-                real, generated = frames(run)
-                first = generated.position == generated.position[0]
-                values = on_its_scale(generated[first], name).to_numpy()
-                margin = 2 * values.std() + 1e-3
-                x = np.linspace(values.min() - margin, values.max() + margin, 200)
-                # Matched samples can agree exactly, which gaussian_kde refuses.
-                bandwidth = values.std() * len(values) ** -0.2 + 1e-4
-                density = stats.norm.pdf(x[:, None], values, bandwidth).mean(axis=1)
-                plot.plot(x, density / density.max(), lw=1, **style)
-                recorded = on_its_scale(real, name)[0]
-                plot.axvline(recorded, color="k", ls="--", lw=0.8, label="recording", zorder=5)
+        for plot, (name, label) in zip(row, labels.items(), strict=True):
+            for run, style in _styled(runs, case):
+                draw(plot, name, run, style)
             plot.set(xlabel=label)
-        row[0].set(ylabel=f"{CASE_LABELS[case]}: density / peak")
-    return _with_legend(figure)
-
-
-def plot_nearest(experiments: Experiments, case: str) -> Figure:
-    figure, [[plot]] = _grid(1, 1, 2.2)
-    bins = np.linspace(0, 1, 51)
-    runs = list(_styled(experiments.single, case))
-    for run, style in runs:
-        plot.hist(frames(run)[1].nearest_correlation, bins, density=True, alpha=0.5, **style)
-    outline = {"histtype": "step", "color": "k", "label": "held-out recordings", "zorder": 5}
-    for run, _ in runs[:1]:
-        plot.hist(frames(run)[0].nearest_correlation, bins, density=True, **outline)
-    plot.set(xlabel="Correlation with the nearest training record", ylabel="Density")
+        row[0].set(ylabel=f"{CASES[case]}:\n{quantity}")
     return _with_legend(figure)
 
 
@@ -180,11 +176,7 @@ def _with_legend(figure: Figure) -> Figure:
     return figure
 
 
-def _paper_cases(runs: Runs) -> list[str]:
-    return [case for case in ("case1", "case2") if (case, "matched") in runs]
-
-
-def _styled(runs: Runs, case: str) -> Iterator[tuple[Run, dict[str, Any]]]:
+def _styled(runs: Runs, case: str) -> Iterator[tuple[Run, Style]]:
     """The case's runs that made any record, the matched one drawn on top."""
     for method, colour in _METHOD_COLOURS.items():
         if runs[case, method].generated:

@@ -1,15 +1,19 @@
 """The HTML report of a ground-motion evaluation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from gm_pipelines.evaluation.realism import FEATURE_NAMES, FEWEST_RECORDS
-from gm_pipelines.ground_motion.evaluation import experiments as design
+from gm_pipelines.evaluation.realism import FEWEST_RECORDS
 from gm_pipelines.ground_motion.evaluation import plots, reconstruction
-from gm_pipelines.ground_motion.evaluation.bars import SCALAR_LABELS, look_up
-from gm_pipelines.ground_motion.evaluation.experiments import Experiments
-from gm_pipelines.ground_motion.evaluation.plots import CASE_LABELS, METHOD_LABELS
-from gm_pipelines.ground_motion.evaluation.summary import RESPONSES, SPREADS, Figures
-from gm_pipelines.reports.html import Block, Facts, Picture, Table, Verdict, render_page
+from gm_pipelines.ground_motion.evaluation.experiments import CASES, SHOWN_RECORDS, Experiments
+from gm_pipelines.ground_motion.evaluation.plots import FIT_LABELS, METHOD_LABELS
+from gm_pipelines.ground_motion.evaluation.summary import (
+    RESPONSES,
+    SCALARS,
+    SPREADS,
+    Figures,
+    look_up,
+)
+from gm_pipelines.reports.html import Block, Facts, Picture, Table, render_page
 
 Columns = Mapping[str, tuple[str, ...]]
 
@@ -25,91 +29,46 @@ _FIT: Columns = {
 }
 _FIT_CAPTION = "Shares of the records, and medians, against the recording."
 _AMPLITUDES = {"PGA": "pga", "PGV": "pgv", "PGD": "pgd", "CAV": "cav", "Pulse": "pulse_share"}
+_MEANINGS = {
+    "Spectrum only": "told the recording's spectrum and PGA (the paper's case 1)",
+    "Everything": "told those, Arias intensity, T5, D5-95, centroid and Husid curve (its case 2)",
+    "Smooth spectrum": "told the spectrum, smoothed as a design spectrum is, and D5-95",
+    "Network alone": "the diffusion sample before matching",
+    "Matched": "the same after matching; one outside its tolerance is still scored",
+    "Noise, matched": "the baseline: filtered, enveloped noise with no network, matched",
+}
 
 
 def evaluation_report(experiments: Experiments, figures: Figures) -> str:
     """The page for `figures`: the summary of `experiments`, its `headline` and its `source`."""
-    sections = {
-        "Headline figures": _headline(figures),
-        "What was run": _design(figures),
-        "Realism": _realism(figures),
+    source = {name.capitalize(): value for name, value in figures["source"].items()}
+    facts = source | {"Recordings": figures["recordings"], "Seed": figures["settings"]["seed"]}
+    sections: dict[str, Iterable[Block]] = {
+        "Headline figures": [headline_table(figures)] if figures["headline"] else [],
+        "What was run": [Facts(facts | _MEANINGS), *_refusals(experiments)],
+        "Realism": _realism(figures["single"]),
         "Copies": _copies(experiments, figures),
         "One condition at a time": _single(experiments, figures),
-        "Many samples a condition": _repeated(experiments, figures),
+        "Many samples a condition": _repeated(experiments, figures) if figures["repeated"] else [],
         "Wavelet packet against STFT": _reconstruction(experiments),
     }
-    subtitle = "{checkpoint} on {recordings} horizontal records of the {split} split"
-    return render_page(
-        "Evaluation of a ground-motion checkpoint",
-        {heading: filled for heading, blocks in sections.items() if (filled := list(blocks))},
-        subtitle.format(**figures["source"], recordings=figures["recordings"]),
-    )
+    return render_page("Evaluation of a ground-motion checkpoint", sections, source["Checkpoint"])
 
 
 def headline_table(figures: Figures) -> Table:
-    def bound(row: Figures, name: str) -> Verdict | None:
-        if row[name] is None:
-            return None
-        sign = {"at most": "≤", "at least": "≥", "within": "1 ±"}[row["sense"]]
-        held = row[f"meets_{name}"]
-        return Verdict(f"{sign} {row[name]:g}{', missed' if held is False else ''}", held)
-
-    return Table(
-        ("Measure", "Value", "Prior, matched", "Must", "Aim", "The paper"),
-        [
-            (
-                measure,
-                *(_precise(row[name]) for name in ("value", "prior")),
-                *(bound(row, name) for name in ("must", "aim")),
-                row["paper"],
-            )
-            for measure, row in figures["headline"].items()
-        ],
-    )
+    rows = [(name, *map(_precise, row.values())) for name, row in figures["headline"].items()]
+    caption = "The paper tested on other records, and had no matching stage."
+    return Table(("Measure", "Value", "Noise, matched", "The paper"), rows, caption)
 
 
-def _headline(figures: Figures) -> Iterator[Block]:
-    if figures["headline"]:
-        yield headline_table(figures)
-        yield (
-            "Must and aim are the bars of the bundled checkpoint on a whole test split. The paper "
-            "trained on 17,784 NGA-West2 records, tested on others of that database and had no "
-            "matching stage: its figures come from a different test."
-        )
-
-
-def _design(figures: Figures) -> Iterator[Block]:
-    cases = {
-        "case1": "the recording's spectrum and PGA, matched over the default band; the pipeline "
-        "picks the duration",
-        "case2": "spectrum, PGA, Arias intensity, T5, D5-95, centroid and Husid curve (like=); "
-        "two samples a recording",
-        "engineer": f"the spectrum smoothed by a Gaussian of {design.SMOOTHING_OCTAVES:g} octave, "
-        "and D5-95, over the default band",
-    }
-    yield Facts(
-        {
-            **{name.capitalize(): value for name, value in figures["source"].items()},
-            "Seed": figures["settings"]["seed"],
-            **{CASE_LABELS[case]: cases[case] for case in figures["single"]},
-            "Network alone": "the diffusion sample before matching",
-            "Matched": "the same after matching; one that missed its tolerance is still scored",
-            "Prior, matched": "the baseline: filtered, enveloped noise with no network, matched",
-        }
-    )
-    refusals = [
-        (_label(case, method), len(summary["refusals"]), summary["refusals"][0])
-        for case, methods in figures["single"].items()
-        for method, summary in methods.items()
-        if summary["refusals"]
-    ]
-    if refusals:
+def _refusals(experiments: Experiments) -> Iterator[Block]:
+    refused = {_label(*key): run.refusals for key, run in experiments.single.items()}
+    if rows := [(name, len(causes), causes[0]) for name, causes in refused.items() if causes]:
         caption = "Requests that the pipeline refused, which no figure includes."
-        yield Table(("Run", "Refused", "The first"), refusals, caption)
+        yield Table(("Run", "Refused", "The first"), rows, caption)
 
 
-def _realism(figures: Figures) -> Iterator[Block]:
-    runs = figures["single"]
+def _realism(runs: Figures) -> Iterator[Block]:
     yield _by_run(
         runs,
         {"AUC": ("auc",)} | {label: ("over_real", name) for label, name in _AMPLITUDES.items()},
@@ -123,39 +82,25 @@ def _realism(figures: Figures) -> Iterator[Block]:
         "Median ratios, generated over real, for elastoplastic oscillators with 5% damping and a "
         "quarter of the target's Sa as their strength.",
     )
-    spread = _by_run(runs, {_heading(name): ("spread", "generated", name) for name in SPREADS})
-    recorded = [
-        (_label(case, "recordings"), *(look_up(methods, *path, name) for name in SPREADS))
-        for case, methods in runs.items()
-        for path in [("matched", "spread", "real")]
+    for side in ("generated", "real"):
+        yield _by_run(
+            runs,
+            {_heading(name): ("spread", side, name) for name in SPREADS},
+            f"Spread of {side} records: half the 16th-to-84th percentile range of the logarithm.",
+        )
+    for case, methods in runs.items():
+        if all("giveaways" in summary for summary in methods.values()):
+            yield _giveaways(case, methods)
+
+
+def _giveaways(case: str, methods: Figures) -> Table:
+    found = {m: {row["feature"]: row for row in methods[m]["giveaways"]} for m in METHOD_LABELS}
+    rows = [
+        (name, *("{auc:.2f} ({shift:+.2f})".format(**by_name[name]) for by_name in found.values()))
+        for name in found["matched"]
     ]
-    yield Table(
-        spread.columns,
-        sorted([*spread.rows, *recorded], key=lambda row: str(row[0]).partition(":")[0]),
-        "Spread between records: half the range of the logarithm from its 16th to 84th percentile.",
-    )
-    for case in ("case2", "engineer"):
-        found = {method: look_up(runs, case, method, "giveaways") for method in METHOD_LABELS}
-        if all(found.values()):
-            yield _giveaways(case, found)
-
-
-def _giveaways(case: str, found: Figures) -> Table:
-    by_name = {method: {row["feature"]: row for row in rows} for method, rows in found.items()}
-    ranked = sorted(FEATURE_NAMES, key=lambda name: -by_name["matched"][name]["auc"])
-    cells = [(method, key) for method in METHOD_LABELS for key in ("auc", "shift")]
-    return Table(
-        (
-            "Feature",
-            *(f"{METHOD_LABELS[method]}: {key.replace('auc', 'AUC')}" for method, key in cells),
-        ),
-        [
-            (name, *(_precise(by_name[method][name][key]) for method, key in cells))
-            for name in ranked
-        ],
-        f"{CASE_LABELS[case]}: what gives records away. The AUC of each feature alone, and its "
-        "mean shift in standard deviations of the recordings.",
-    )
+    caption = "what gives records away. Each feature's AUC (and shift, in standard deviations)."
+    return Table(("Feature", *METHOD_LABELS.values()), rows, f"{CASES[case]}: {caption}")
 
 
 def _copies(experiments: Experiments, figures: Figures) -> Iterator[Block]:
@@ -177,8 +122,7 @@ def _copies(experiments: Experiments, figures: Figures) -> Iterator[Block]:
             "Recordings: largest": ("nearest_training", "real", "largest"),
         },
     )
-    case = "case2" if "case2" in figures["single"] else next(iter(figures["single"]))
-    yield Picture.of(plots.plot_nearest(experiments, case), f"{CASE_LABELS[case]}.")
+    yield Picture.of(plots.plot_nearest(experiments))
 
 
 def _single(experiments: Experiments, figures: Figures) -> Iterator[Block]:
@@ -188,38 +132,26 @@ def _single(experiments: Experiments, figures: Figures) -> Iterator[Block]:
         figures["single"],
         {
             f"{label}: {symbol}": (statistic, name)
-            for name, label in SCALAR_LABELS.items()
+            for name, label in SCALARS.items()
             for symbol, statistic in statistics.items()
         },
         "Correlation with the recordings, and the deviation of the residual (times in seconds).",
     )
-    cases = [case for case in figures["single"] if case != "engineer"]
-    if cases:
-        yield Picture.of(plots.plot_scalars(experiments), "The paper's figure 3.")
-    for case in cases:
-        names = "; ".join(record.name for record in experiments.recordings[: design.SHOWN_RECORDS])
-        caption = f"{CASE_LABELS[case]}, on records drawn at random: {names}. The paper's figure 4."
-        yield Picture.of(plots.plot_waveforms(experiments, case), caption)
-        yield _shown_records(experiments, case)
-
-
-def _shown_records(experiments: Experiments, case: str) -> Table:
-    columns = {"Sa R²": "sa_r2", "Sa RMSE": "sa_rmse", "H R²": "husid_r2", "H RMSE": "husid_rmse"}
-    rows = []
-    for position in range(len(experiments.recordings[: design.SHOWN_RECORDS])):
-        cells = []
-        for name in columns.values():
-            runs = (experiments.single[case, method].generated for method in METHOD_LABELS)
-            firsts = (next((r for r in run if r["position"] == position), None) for run in runs)
-            cells.append(" / ".join(f"{row[name]:.3f}" if row else "–" for row in firsts))
-        rows.append((position + 1, *cells))
-    caption = f"{CASE_LABELS[case]}: {' / '.join(METHOD_LABELS.values())}. The paper's table 1."
-    return Table(("Record", *columns), rows, caption)
+    yield Picture.of(plots.plot_scalars(experiments), "The paper's figure 3.")
+    shown = experiments.recordings[:SHOWN_RECORDS]
+    for case in figures["single"]:
+        caption = f"{CASES[case]}, on records drawn at random. The paper's figure 4 and table 1."
+        yield Picture.of(plots.plot_waveforms(experiments, case, shown), caption)
+        rows = [
+            (f"{place + 1}: {shown[place].name}", label, *(_precise(row[x]) for x in FIT_LABELS))
+            for method, label in METHOD_LABELS.items()
+            for row in experiments.single[case, method].generated
+            if (place := row["position"]) < len(shown) and row["draw"] == 0
+        ]
+        yield Table(("Record", "Method", *FIT_LABELS.values()), sorted(rows, key=str))
 
 
 def _repeated(experiments: Experiments, figures: Figures) -> Iterator[Block]:
-    if not figures["repeated"]:
-        return
     settings = experiments.settings
     conditions = min(settings.conditions, len(experiments.recordings))
     yield f"{conditions} conditions with {settings.samples} samples each. The paper ran 150 by 100."
@@ -227,7 +159,7 @@ def _repeated(experiments: Experiments, figures: Figures) -> Iterator[Block]:
     caption = "The paper's figure 5. The end bins hold all values beyond them."
     yield Picture.of(plots.plot_histograms(experiments), caption)
     for case in figures["repeated"]:
-        caption = f"{CASE_LABELS[case]}: mean and one deviation. The paper's figures 6 to 8."
+        caption = f"{CASES[case]}: mean and one deviation. The paper's figures 6 to 8."
         yield Picture.of(plots.plot_bands(experiments, case), caption)
     yield Picture.of(plots.plot_densities(experiments), "One condition: the paper's figure 9.")
 
@@ -253,7 +185,7 @@ def _by_run(runs: Figures, columns: Columns, caption: str = "") -> Table:
 
 
 def _label(case: str, method: str) -> str:
-    return f"{CASE_LABELS[case]}: {METHOD_LABELS.get(method, method)}"
+    return f"{CASES[case]}: {METHOD_LABELS[method]}"
 
 
 def _heading(column: str) -> str:

@@ -2,19 +2,38 @@
 
 import json
 from dataclasses import asdict
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gm_pipelines.evaluation import realism
-from gm_pipelines.ground_motion.evaluation.experiments import Experiments, Run
+from gm_pipelines.ground_motion.evaluation.experiments import Experiments
 from gm_pipelines.ground_motion.evaluation.scores import response_columns
 
-SCALARS = ("arias_intensity", "onset", "significant_duration", "centroid")
+SCALARS = {
+    "arias_intensity": "ln Arias",
+    "onset": "T5",
+    "significant_duration": "D5-95",
+    "centroid": "centroid",
+}
 AMPLITUDES = ("pga", "pgv", "pgd", "cav", "pulse_share")
 RESPONSES = (*response_columns("ductility"), *response_columns("hysteretic_energy"))
 SPREADS = (*response_columns("ductility"), *response_columns("slip"))
+# For each headline figure: its case, method and path, and the paper's figure where it has one.
+_HEADLINE = {
+    "Matched: real-or-generated AUC": ("case2 matched auc", None),
+    "Smooth spectrum: real-or-generated AUC": ("engineer matched auc", None),
+    "Matched: share with Sa R² above 0.9": ("case2 matched sa_r2_above_0.9", 0.91),
+    "Matched: median RMSE of ln Sa": ("case2 matched median sa_rmse", 0.20),
+    "Matched: share with Husid R² above 0.99": ("case2 matched husid_r2_above_0.99", None),
+    "Matched: r of ln Arias": ("case2 matched r arias_intensity", 0.996),
+    "Matched: r of T5": ("case2 matched r onset", 0.982),
+    "Network alone: median RMSE of ln Sa": ("case2 network median sa_rmse", 0.20),
+    "Network alone: share with Husid R² above 0.9": ("case2 network husid_r2_above_0.9", 0.88),
+    "Matched: median correlation of two samples": ("case2 matched median twin_correlation", None),
+}
 
 Figures = dict[str, Any]
 
@@ -38,14 +57,24 @@ def summarise(experiments: Experiments) -> Figures:
             if run.generated:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     for measure in measures:
-                        summary |= measure(*frames(run))
+                        summary |= measure(*run.frames)
             figures[part].setdefault(case, {})[method] = summary
+    figures["headline"] = {
+        name: {
+            "value": look_up(figures["single"], case, method, *path),
+            "prior": look_up(figures["single"], case, "prior", *path),
+            "paper": paper,
+        }
+        for name, (place, paper) in _HEADLINE.items()
+        for case, method, *path in [place.split()]
+        if case in figures["single"]
+    }
     return dict(json.loads(json.dumps(figures), parse_constant=lambda _: None))
 
 
-def frames(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores of the recordings and of their twins, row for row."""
-    return pd.DataFrame(run.real), pd.DataFrame(run.generated)
+def look_up(figures: Any, *path: str) -> Any:
+    """The figure at `path`, or None if that part of the evaluation was not run."""
+    return reduce(lambda found, key: (found or {}).get(key), path, figures)
 
 
 def on_its_scale(scores: pd.DataFrame, scalar: str) -> pd.Series:
