@@ -4,6 +4,7 @@ import numpy as np
 
 from gm_pipelines.matching.goals import EnergyGoal
 from gm_pipelines.matching.projection import HIGH, LOW, SOFTNESS, new_rows
+from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
 from gm_pipelines.physics.processing import fade
@@ -61,9 +62,8 @@ class EnergyRows:
         self.others = others / np.linalg.norm(others, axis=1, keepdims=True)
         # After the constant rows: the quadratics' gradients, the partner, and the record itself.
         fixed = len(self.linear) + len(others)
-        self.floors = slice(
-            fixed, fixed + (goal.strong_phase.row_count if goal.strong_phase else 0)
-        )
+        self.strong = goal.strong_phase and StrongPhaseRows(goal.strong_phase)
+        self.floors = slice(fixed, fixed + (self.strong.row_count if self.strong else 0))
         varying = np.zeros((self.floors.stop - fixed + len(self.quadratic) + 2, samples))
         self.values = np.concatenate([self.linear, self.others, varying], dtype=np.float32)
         starts = np.zeros(len(self.values) - 1)
@@ -80,7 +80,7 @@ class EnergyRows:
     def misfit(self, acceleration: Array) -> float:
         """The largest miss of a quadratic condition, as a share of the energy."""
         power = acceleration**2
-        floors = self.goal.strong_phase
+        floors = self.strong
         under = floors.misfit(acceleration, self.dt) if floors else 0.0
         return float(np.abs(self.quadratic @ power - self.totals).max() / power.sum()) + under
 
@@ -106,7 +106,7 @@ class EnergyRows:
             np.zeros(len(self.quadratic)),
             [PARTNER_CORRELATION * size],
         ]
-        if floors := self.goal.strong_phase:
+        if floors := self.strong:
             centre, play = floors.rows(self.values[self.floors], acceleration, smoothed, self.dt)
             centres.insert(2, centre)
             plays.insert(2, play)

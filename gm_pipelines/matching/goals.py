@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gm_pipelines.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.processing import fade
+from gm_pipelines.targets.strong_phase import StrongPhaseGoal
 
 _LOOSE_PERIODS_PER_DECADE = 40
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)

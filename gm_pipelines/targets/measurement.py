@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.strong_phase import strong_phase_power
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.copies import Fingerprint
 from gm_pipelines.physics.intensity import (
@@ -19,6 +18,7 @@ from gm_pipelines.physics.processing import remove_offset, resample
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import band_limited_spectrum, response_spectrum, rotd100
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.strong_phase import strong_phase_power
 
 _OVERVIEW_PERIODS = np.geomspace(0.01, 10.0, 91)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gm_pipelines import limits
-from gm_pipelines.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.record import Record
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.strong_phase import StrongPhaseGoal
 from gm_pipelines.targets.time_step import default_step
 
 DESIGN_BAND = (0.05, 4.0)

@@ -64,7 +64,10 @@ def parse_spectrum(
         raise ValueError(f"{kind} needs {' and '.join(f'{name}=' for name in missing)}.")
     if damping is not None and "damping" in parameters:
         arguments.setdefault("damping", damping)
-    spectrum = KINDS[kind](**arguments)
+    try:
+        spectrum = KINDS[kind](**arguments)
+    except ValueError as error:  # its fields are keys of the text, and no options of a command
+        raise ValueError(str(error).replace("`", "")) from error
     if damping is not None and damping != spectrum.damping:
         raise ValueError(f"`damping` is {damping:g}, but {text!r} is for {spectrum.damping:g}.")
     return spectrum

@@ -5,18 +5,17 @@ import warnings
 import numpy as np
 
 from gm_pipelines import limits
-from gm_pipelines.physics.arrays import Array
+from gm_pipelines.targets.shapes import Shape, one_of, shape
 
 
-def predict_scenario(
-    magnitude: float, distance: float, vs30: float, mechanism: str, epsilon: float
-) -> tuple[Array, Array, float]:
-    """Periods, RotD50 in g (Boore et al. 2014) and median D5-95 (Afshari and Stewart 2016).
+def scenario(
+    magnitude: float, distance: float, vs30: float, *, mechanism: str = "SS", epsilon: float = 0.0
+) -> Shape:
+    """RotD50 of a crustal earthquake `distance` km away, `epsilon` deviations above the median.
 
-    One distance stands for both the Joyner-Boore and the rupture distance.
+    It carries the median D5-95 of Afshari and Stewart (2016). `mechanism` is SS, NS or RS.
     """
-    if mechanism not in ("SS", "NS", "RS"):
-        raise ValueError(f"Unknown mechanism {mechanism!r}: use SS, NS or RS.")
+    mechanism = one_of("mechanism", mechanism, ("SS", "NS", "RS"))
     # Beyond these the ground-motion model is an extrapolation.
     limits.within("magnitude", magnitude, (3.0, 7.0 if mechanism == "NS" else 8.5))
     limits.within("distance", distance, (0.0, 300.0), "km")
@@ -25,14 +24,20 @@ def predict_scenario(
 
     import pygmm  # slow to import, and few requests need it
 
-    scenario = pygmm.Scenario(
+    site = pygmm.Scenario(
         mag=magnitude, dist_jb=distance, dist_rup=distance, v_s30=vs30, mechanism=mechanism
     )
-    motion = pygmm.BooreStewartSeyhanAtkinson2014(scenario)
+    motion = pygmm.BooreStewartSeyhanAtkinson2014(site)
     median = np.r_[motion.pga, motion.spec_accels]
     deviation = np.r_[motion.ln_std_pga, motion.ln_stds]
     with warnings.catch_warnings(
         action="ignore"
     ):  # its range is narrower, but it is only a default
-        duration = pygmm.AfshariStewart2016(scenario).duration["D_5t95"].item()
-    return np.r_[0.0, motion.periods], median * np.exp(epsilon * deviation), duration
+        duration = pygmm.AfshariStewart2016(site).duration["D_5t95"].item()
+    return shape(
+        dict(zip([0.0, *motion.periods], median * np.exp(epsilon * deviation), strict=True)),
+        f"Scenario M {magnitude:g} {mechanism} at {distance:g} km, Vs30 = {vs30:g} m/s, "
+        f"ε = {epsilon:g} (Boore et al. 2014)",
+        tl=None,
+        significant_duration=duration,
+    )

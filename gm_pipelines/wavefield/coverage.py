@@ -129,5 +129,5 @@ class Coverage:
         if not extrapolate:
             raise ValueError(
                 "{}, but the model was trained on {}. ".format(*problem)
-                + "To go on regardless, pass --extrapolate (extrapolate=True in Python)."
+                + "To go on regardless, pass `extrapolate`."
             )

@@ -8,11 +8,11 @@ import torch
 
 from gm_pipelines import GroundMotionPipeline, HusidCurve, Spectrum, read_records
 from gm_pipelines.io.export import write_record
-from gm_pipelines.matching.strong_phase import StrongPhaseGoal
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.suites.check import check_suite
 from gm_pipelines.suites.generate import generate_suite
 from gm_pipelines.targets.codes import Srp371, code_named
+from gm_pipelines.targets.strong_phase import StrongPhaseGoal
 
 EC8, ASCE7, RG160 = Spectrum.eurocode8(0.2, "B"), Spectrum.asce7(1.0, 0.5, 8), Spectrum.rg160(0.3)
 RULES = {
@@ -238,7 +238,7 @@ def test_asce7_vertical(pipe, records, broken):
 
 def test_asce7_asks_which_level_a_table_is(records, broken):
     table = Spectrum(ASCE7.periods, 1.5 * ASCE7.sa, "m/s2")
-    with pytest.raises(ValueError, match="--level mce or --level design"):
+    with pytest.raises(ValueError, match="`level` as mce or design"):
         broken("asce7", records["asce7"], spectrum=table)
     assert broken("asce7", records["asce7"], spectrum=table, level="mce") == []
     assert broken("asce7", records["asce7"], spectrum=table, level="design") == ["Mean spectrum"]

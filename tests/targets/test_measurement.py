@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 
 from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.strong_phase import (
+from gm_pipelines.matching.strong_phase import StrongPhaseRows
+from gm_pipelines.targets.measurement import Goal, measure_motion
+from gm_pipelines.targets.strong_phase import (
     POWER_FREQUENCIES,
     StrongPhaseGoal,
     strong_phase_power,
 )
-from gm_pipelines.targets.measurement import Goal, measure_motion
 
 GOAL = Goal((Spectrum.eurocode8(0.25, "C"),), None, (0.1, 2.0), rotd100=True)
 
@@ -28,7 +29,8 @@ def test_white_noise_has_its_variance_spread_evenly_up_to_the_nyquist_frequency(
 def test_the_power_rows_predict_a_small_change():
     ground = noise(0)
     before = strong_phase_power(ground, 0.01)
-    goal = StrongPhaseGoal(1.0, before * np.where(np.arange(len(before)) == 150, 2, 0.1))
+    floor = before * np.where(np.arange(len(before)) == 150, 2, 0.1)
+    goal = StrongPhaseRows(StrongPhaseGoal(1.0, floor))
     gradients = np.empty((goal.row_count, len(ground)))
     centres, plays = goal.rows(gradients, ground, ground, 0.01)
     [row] = 1 + np.flatnonzero(centres[1:])

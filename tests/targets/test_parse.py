@@ -43,7 +43,7 @@ def test_spectra_as_they_are_typed(text, expected):
         ("ec8:ag=0.25mph,ground=C", "Unknown unit"),
         ("asce7:sds=9.8m/s2,sd1=0.6,tl=8", "sds is in g"),
         ("asce7:sds=1,sd1=0.6", "tl"),
-        ("nzs1170:z=0.4,class=C,n=1.2", "Give `distance`"),
+        ("nzs1170:z=0.4,class=C,n=1.2", "Give distance"),
         pytest.param("ec8:" + "9" * 20_000, "at most 4,096", id="long"),
         pytest.param("x" * 300 + "=1", "neither a file", id="long name"),
         ("eurocode:ag=0.25", "The kinds are ec8"),

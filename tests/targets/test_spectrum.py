@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import create_model
 
 from gm_pipelines import Spectrum
 
@@ -120,3 +121,29 @@ def test_scaling_and_saving_keep_the_shape(spectrum, factor, period):
 def test_bad_input_is_refused_with_its_cause(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_spectrum_is_a_field_of_a_pydantic_model():
+    model = create_model("Request", spectrum=(Spectrum, ...), other=(Spectrum | None, None))
+    again = model.model_validate_json(model(spectrum=EC8).model_dump_json())
+    assert again.spectrum.vertical(0.3) == EC8.vertical(0.3)
+    for wrong in ("ec8", {"periods": [1]}):
+        with pytest.raises(ValueError, match=r"[sS]pectrum"):
+            model(spectrum=wrong)
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "formula", "corners"),
+    [
+        (EC8, ["newmark", 2.5, 0.2, 0.6, 2.0], [0.2, 0.6, 2, 4]),
+        (Spectrum.gb50011(0.16, 0.4), ["gb50011", 0.4, 0.05], [0.1, 0.4, 2, 6]),
+        (Spectrum.rg160(0.3), [], [1 / 33, 1 / 9, 0.4, 4]),
+    ],
+)
+def test_a_spectrum_that_the_first_release_saved_is_the_same(spectrum, formula, corners):
+    periods = np.union1d([0, *corners], np.geomspace(0.01, corners[-1], 40)[:-1])
+    table = {"periods": periods.tolist(), "sa": spectrum(periods).tolist(), "units": "m/s2"}
+    saved = Spectrum.from_dict(table | {"description": spectrum.description, "formula": formula})
+    periods = np.geomspace(0.001, 20, 300)
+    assert saved(periods) == pytest.approx(spectrum(periods), rel=1e-9)
+    assert saved.covered == (0, np.inf)

@@ -13,5 +13,5 @@ CODES: dict[str, type[Code]] = {"ec8": Eurocode8, "asce7": Asce7, "srp371": Srp3
 def code_named(name: str) -> type[Code]:
     key = re.sub(r"[\s.]", "", name.lower())
     if key not in CODES:
-        raise ValueError(f"Unknown code {name!r}: use one of {', '.join(CODES)}.")
+        raise ValueError(f"Unknown `code` {name!r}: use one of {', '.join(CODES)}.")
     return CODES[key]

@@ -31,7 +31,7 @@ class Asce7(Code):
         if self.spectrum.level is None:
             raise ValueError(
                 "ASCE 7 chapter 16 takes the MCE_R spectrum, 1.5 times the design spectrum. "
-                "Say which this one is: --level mce or --level design (level= in Python)."
+                "Say which this one is: give `level` as mce or design."
             )
         return self.spectrum.scaled(self._to_mce)
 

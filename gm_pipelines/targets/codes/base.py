@@ -56,7 +56,7 @@ class Code(ABC):
 
     def __post_init__(self) -> None:
         for period in self.structure_periods:
-            limits.within("The structure's period", period, (0.05, 10.0), "s")
+            limits.within("`structure_periods`", period, (0.05, 10.0), "s")
         for spectrum in filter(None, (self.spectrum, self.vertical)):
             if not np.isclose(spectrum.damping, 0.05):
                 raise ValueError(
@@ -78,8 +78,8 @@ class Code(ABC):
     def band(self) -> tuple[float, float]:
         if not self.structure_periods:
             raise ValueError(
-                f"{self.title} needs the structure's first-mode period: give --t1 SECONDS, "
-                "once for each direction (structure_periods= in Python)."
+                f"{self.title} needs the structure's first-mode period: give `structure_periods`, "
+                "in s, one for each direction."
             )
         ends = [0.2 * min(self.structure_periods), 2 * max(self.structure_periods)]
         ends += self.wider_range or ()

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gm_pipelines.matching.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.targets.codes.base import ENGINEER, Code, Motions, horizontals_of
 from gm_pipelines.targets.findings import Finding, at_least, at_most
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 
 _SHORTEST_STRONG_PHASE = 6.0
 

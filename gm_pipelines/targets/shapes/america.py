@@ -1,0 +1,61 @@
+"""The spectra of ASCE 7 and of the US Nuclear Regulatory Commission."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gm_pipelines.targets.shapes import Shape, check_positive, ground_acceleration, newmark, shape
+
+LEVELS = {"design": "design", "mce": "MCE_R"}
+ASCE7_PERIODS = (
+    *(0.0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3),
+    *(0.4, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0),
+)
+# Frequency in Hz: amplification, at 5% damping.
+_RG160_HORIZONTAL = {33.0: 1.0, 9.0: 2.61, 2.5: 3.13, 0.25: 0.4716}
+_RG160_VERTICAL = {33.0: 1.0, 9.0: 2.61, 3.5: 2.98, 0.25: 0.3152}
+
+
+def asce7(
+    sds: float | None = None,
+    sd1: float | None = None,
+    tl: float | None = None,
+    *,
+    sms: float | None = None,
+    sm1: float | None = None,
+) -> Shape:
+    """ASCE 7's two-period spectrum, in g: design from SDS and SD1, MCE_R from SMS and SM1."""
+    mce = sms is not None or sm1 is not None
+    short, long = (sms, sm1) if mce else (sds, sd1)
+    if short is None or long is None or tl is None or (mce and (sds, sd1) != (None, None)):
+        raise ValueError("ASCE 7 needs sds, sd1 and tl (design), or sms, sm1 and tl (MCE_R).")
+    names, level = (("SMS", "SM1"), "mce") if mce else (("SDS", "SD1"), "design")
+    check_positive(**{names[0].lower(): short, names[1].lower(): long}, tl=tl)
+    if tl < (ts := long / short):
+        raise ValueError(f"TL = {tl:g} s must not be below {names[1]}/{names[0]} = {ts:.3g} s.")
+    return shape(
+        newmark(0.4 * short, short, 0.2 * ts, ts, tl),
+        f"ASCE 7 two-period {LEVELS[level]} spectrum, "
+        f"{names[0]} = {short:g} g, {names[1]} = {long:g} g, TL = {tl:g} s",
+        level=level,
+    )
+
+
+def asce7_multi_period(sa: ArrayLike, level: str, tl: float | None = None) -> Shape:
+    """The spectrum of ASCE 7-22, from Sa in g at its 22 periods; `level` is design or mce.
+
+    Periods beyond 10 s need `tl`.
+    """
+    description = f"ASCE 7-22 multi-period {LEVELS.get(level)} spectrum"
+    table = {"periods": ASCE7_PERIODS, "sa": np.asarray(sa), "units": "g", "linear": True}
+    return table | {"description": description, "tl": tl, "level": level}
+
+
+def rg160(pga: float, *, vertical: bool = False, units: str | None = None) -> Shape:
+    """The 5%-damped spectrum of US NRC Regulatory Guide 1.60, for `pga` in g."""
+    pga = ground_acceleration("pga", pga, units)
+    points = _RG160_VERTICAL if vertical else _RG160_HORIZONTAL
+    return shape(
+        {0.0: pga} | {1 / hertz: pga * factor for hertz, factor in points.items()},
+        f"RG 1.60 {'vertical' if vertical else 'horizontal'}, PGA = {pga:.4g} g",
+        vertical=None if vertical else {"vertical": True},
+    )
