@@ -60,7 +60,7 @@ class _Candidate:
 
     def table(self, units: str | None, damping: float) -> SpectrumTable:
         periods, sa = _in_order(*self.read())
-        factor = labels.unit_factor(labels.settle_unit(self.units, units, "--spectrum-units"))
+        factor = labels.unit_factor(labels.settle_unit(self.units, units))
         return SpectrumTable(periods, sa * factor, damping, self.name, **self.details())
 
 
@@ -135,7 +135,7 @@ def _choose(spectra: list[_Candidate], select: str | None) -> _Candidate:
     listed = [f"  {number}: {s.name[:80]}" for number, s in enumerate(spectra, start=1)]
     if len(listed) > _MOST_LISTED:
         listed[_MOST_LISTED:] = [f"  and {len(listed) - _MOST_LISTED} more"]
-    ask = f"{problem}. Choose one by name or number with --select (select= in Python):"
+    ask = f"{problem}. Choose one by name or number with `select`:"
     raise ValueError("\n".join([ask, *listed]))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from gm_pipelines.io.numerals import is_numeral, to_float
 from gm_pipelines.io.text import excerpt
-from gm_pipelines.physics.arrays import Array
 
 if TYPE_CHECKING:
     from gm_pipelines.io.tables import Table
@@ -104,21 +103,14 @@ def _without_summaries(table: "Table") -> "Table":
 
 
 def _is_summary(row: "Table", body: "Table", is_apart: bool) -> bool:
+    """Whether one statistic of the rows above gives every cell of this row."""
     filled = [column for column, cell in enumerate(row.rows[0]) if cell]
-    if not is_apart and len(filled) < 2:
-        return False
-    agreeing = True
-    for column in filled:
-        value = row.numbers(column)[0]
-        candidates = _statistics(body.numbers(column))[: None if is_apart else 1]
-        agreeing = agreeing & np.isclose(value, candidates, rtol=2e-3, atol=1e-9)
-        if not np.any(agreeing):
-            return False
-    # The next time or period lies close to the largest so far, too.
-    is_next = len(filled) > 1 and filled[0] == 0 and row.rows[0][0] not in body.texts(0)
-    return bool(np.any(np.asarray(agreeing)[: 3 if is_next else None]))
-
-
-def _statistics(values: Array) -> Array:
-    sums = [values.sum(), values.mean(), len(values)]
-    return np.array([*sums, values.max(), values.min(), np.abs(values).max()])
+    written = np.concatenate([row.numbers(column) for column in filled])
+    above = np.column_stack([body.numbers(column) for column in filled])
+    statistics = [above.sum(0)] if is_apart or len(filled) > 1 else []
+    if is_apart:
+        statistics += [above.mean(0), len(above)]
+        # The next time or period lies close to the largest so far, so a peak must equal it.
+        if filled[0] > 0 or len(filled) == 1 or written[0] in above[:, 0]:
+            statistics += [above.max(0), above.min(0), np.abs(above).max(0)]
+    return any(np.allclose(written, value, rtol=2e-3, atol=1e-9) for value in statistics)

@@ -70,7 +70,7 @@ def test_every_spectrum_is_read_right(expected):
             )
             assert table.damping == 0.05
             if given:
-                with pytest.raises(ValueError, match="--spectrum-units"):
+                with pytest.raises(ValueError, match="units"):
                     read_spectrum_table(path, select=spectrum.get("name"))
 
 
