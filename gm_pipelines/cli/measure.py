@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,20 +36,24 @@ def measure(
 ) -> None:
     """Print or write the intensity measures and response spectra of any records."""
     from gm_pipelines.io.atomic import reading, staged_file
+    from gm_pipelines.io.records import usable_records
     from gm_pipelines.io.tables import write_csv
+    from gm_pipelines.physics.processing import without_offset
     from gm_pipelines.reports.record_tables import SPECTRUM_PERIODS, measures_row, spectra_in_g
 
     listed = _periods(periods) if periods is not None else ()
     outputs = [path.resolve() for path in (out, spectra) if path]
     if len(set(outputs)) < len(outputs):
-        raise ValueError("--out and --spectra each need a file of their own.")
+        raise ValueError("`out` and `spectra` each need a file of their own.")
     rows, sources = [], set[str]()
 
     def measured() -> Iterator["Record"]:
-        for record in _read(records, units, dt):
+        for record in map(without_offset, usable_records(records, units, dt, _note_skipped)):
             rows.append(measures_row(record, listed, damping))
             sources.add(record.metadata["source"])
             yield record
+        if not rows:
+            raise ValueError(f"{', '.join(map(str, records))} holds no acceleration record.")
 
     with reading(sources), ExitStack() as stack:
         staged = {p: stack.enter_context(staged_file(p, overwrite)) for p in (out, spectra) if p}
@@ -73,28 +76,8 @@ def _periods(text: str) -> list[float]:
         periods = []
     # 0,2 is more likely 0.2 than PGA and 2 s, and PGA is always given.
     if not periods or not all(period > 0 for period in periods):
-        raise ValueError(f"--periods takes seconds above zero, such as 0.2,1,3, not {text!r}.")
+        raise ValueError(f"`periods` takes seconds above zero, such as 0.2,1,3, not {text!r}.")
     return periods
-
-
-def _read(paths: Sequence[Path], units: str | None, dt: float | None) -> Iterator["Record"]:
-    from gm_pipelines.io.records import alive, folder_records, read_records
-    from gm_pipelines.physics.processing import remove_offset
-
-    record = None
-    for path in paths:
-        if path.is_dir():
-            records = folder_records(path, units, dt, _note_skipped)
-        else:
-            records = alive(read_records(path, units, dt), _note_skipped)
-        for record in records:
-            if (samples := remove_offset(record.acceleration, record.dt)) is record.acceleration:
-                yield record
-            else:
-                marked = {**record.metadata, "offset_removed": True}
-                yield replace(record, acceleration=samples, metadata=marked)
-    if record is None:
-        raise ValueError("No record has any motion.")
 
 
 def _note_skipped(message: str) -> None:

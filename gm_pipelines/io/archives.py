@@ -8,11 +8,6 @@ from pathlib import Path
 from gm_pipelines import limits
 
 _MOST_FILES = 1_000_000
-_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
-
-
-class _TooLarge(ValueError):
-    pass
 
 
 def unpack(archive: Path, folder: Path, allowance: int) -> int:
@@ -24,18 +19,18 @@ def unpack(archive: Path, folder: Path, allowance: int) -> int:
         with zipfile.ZipFile(archive) as opened:
             members = opened.infolist()
             size = sum(member.file_size for member in members)
-            if size > allowance or len(members) > _MOST_FILES:
-                raise _TooLarge(
-                    f"The archive unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, over "
-                    f"the limit of {limits.MAX_ARCHIVE_BYTES / 1e9:g} GB or {_MOST_FILES:,} files."
-                )
-            folder.mkdir(parents=True)
-            if size > shutil.disk_usage(folder).free:
-                needed = f"{archive.name} needs {size / 1e9:,.1f} GB of disk to be unpacked"
-                raise OSError(errno.ENOSPC, needed)
-            opened.extractall(folder)
+            if size <= allowance and len(members) <= _MOST_FILES:
+                folder.mkdir(parents=True)
+                if size > shutil.disk_usage(folder).free:
+                    needed = f"{archive.name} needs {size / 1e9:,.1f} GB of disk to be unpacked"
+                    raise OSError(errno.ENOSPC, needed)
+                opened.extractall(folder)
+                return size
     except Exception as error:  # zipfile passes on the errors of its decompressors and of bad names
-        if isinstance(error, _TooLarge) or getattr(error, "errno", None) in _DISK_IS_FULL:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise ValueError(f"The archive is damaged or locked: {error}.") from error
-    return size
+    raise ValueError(
+        f"The archive unpacks to {size / 1e9:,.1f} GB in {len(members):,} files, over "
+        f"the limit of {limits.MAX_ARCHIVE_BYTES / 1e9:g} GB or {_MOST_FILES:,} files."
+    )

@@ -85,11 +85,8 @@ def _entries(table: Table) -> Iterator[tuple[str, Facts]]:
     def numbers(names: tuple[str, ...]) -> list[float | None]:
         if (column := table.find(*names)) is None:
             return [None] * len(table.rows)
-        rows = [
-            ["" if cell.lower() in ("-", "na", "n/a", "nan") else cell]
-            for cell in table.texts(column)
-        ]
-        padded = replace(table, rows=[[""] * column + row for row in rows])
+        cells = ("" if c.lower() in ("-", "na", "n/a", "nan") else c for c in table.texts(column))
+        padded = replace(table, rows=[[""] * column + [cell] for cell in cells])
         values = padded.numbers(column, missing=math.nan).tolist()
         return [value if value > _UNKNOWN else None for value in values]
 
@@ -98,16 +95,8 @@ def _entries(table: Table) -> Iterator[tuple[str, Facts]]:
     columns = texts(_NUMBER), texts(_EVENT), texts(_STATION), numbers(_MAGNITUDE), numbers(_VS30)
     for row, (number, event, station, magnitude, vs30) in enumerate(zip(*columns, strict=True)):
         kind = next((kind for kind in distances if distances[kind][row] is not None), "")
-        first = files[0][row]
-        facts = Facts(
-            event,
-            station,
-            magnitude,
-            distances[kind][row],
-            kind or None,
-            vs30,
-            first and file_key(first),
-        )
+        first, distance = file_key(files[0][row] or "") or None, distances[kind][row]
+        facts = Facts(event, station, magnitude, distance, kind or None, vs30, first)
         if number:
             yield f"rsn{number.removesuffix('.0')}", facts
         # The flatfile's names, such as HELENA.A\A-HMC180, recur from one earthquake to the next.

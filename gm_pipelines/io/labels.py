@@ -96,16 +96,13 @@ def _units_in(line: str) -> Iterator[str]:
             yield match["g"] or ("cm/s2" if match["gal"] else "%g")
 
 
-def settle_unit(stated: str | None, given: str | None, option: str = "--units") -> str:
+def settle_unit(stated: str | None, given: str | None, field: str = "`units`") -> str:
     """The file's own unit, or else the user's. None is ever guessed."""
     if stated and given and unit_factor(stated) != unit_factor(given):
         warnings.warn(f"A file states its unit, {stated}, so {given} is not used.", stacklevel=2)
     if unit := stated or given:
         return unit
-    raise ValueError(
-        "The file does not state its unit of acceleration. "
-        f"Give it with {option} (units= in Python): g, m/s2 or cm/s2."
-    )
+    raise ValueError(f"Give {field}, such as g, m/s2 or cm/s2: the file states no unit.")
 
 
 def quantity_of(label: str) -> Quantity:

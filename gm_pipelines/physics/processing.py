@@ -1,6 +1,7 @@
 """Resampling, tapering and baseline correction. Time is the last axis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -85,6 +86,13 @@ def remove_offset(acceleration: Array, dt: float) -> Array:
     quiet = np.sqrt(max(np.median(power), power[-1]))
     least = max(_DRIFT_OVER_PGV * np.abs(motion).max(), _DRIFT_OVER_QUIET * quiet)
     return acceleration - line @ shapes if np.abs(line @ drifts).max() > least else acceleration
+
+
+def without_offset(record: Record) -> Record:
+    """`remove_offset` for a record, which is marked `offset_removed` if that changes it."""
+    if (samples := remove_offset(record.acceleration, record.dt)) is record.acceleration:
+        return record
+    return replace(record, acceleration=samples, metadata={**record.metadata, "offset_removed": 1})
 
 
 def correct_baseline(acceleration: Array, dt: float) -> Array:

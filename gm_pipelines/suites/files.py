@@ -1,12 +1,12 @@
 """The motions in some files and folders, read one at a time so that memory stays flat."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gm_pipelines import limits
 from gm_pipelines.io.recordings import Recording, group_components, starting_with
-from gm_pipelines.io.records import alive, read_records, record_files, usable_records
+from gm_pipelines.io.records import read_records, record_files, usable_records
 from gm_pipelines.physics.record import Record
 from gm_pipelines.suites.folder import MISSED, SPECTRA, SUMMARY
 
@@ -33,7 +33,7 @@ class SuiteFiles:
         given = [self.paths] if isinstance(self.paths, str | Path) else self.paths
         found: dict[tuple[Path, int], Record] = {}
         for path in map(Path, given):
-            for header in self._in_folder(path) if path.is_dir() else self._in_file(path):
+            for header in self._in_folder(path) if path.is_dir() else self._headers([path], False):
                 found[_source(header).resolve(), header.metadata["channel_index"]] = header
         if not found:
             where = ", ".join(map(str, given))
@@ -71,9 +71,6 @@ class SuiteFiles:
         records = read_records(_source(header), self.units, self.dt)
         return starting_with(records[header.metadata["channel_index"]], header)
 
-    def _in_file(self, path: Path) -> list[Record]:
-        return _headers(alive(read_records(path, self.units, self.dt), self.skipped.append))
-
     def _in_folder(self, folder: Path) -> list[Record]:
         candidates = [
             path
@@ -81,17 +78,14 @@ class SuiteFiles:
             if path.name not in (SUMMARY, SPECTRA) and path.suffix != f".{MISSED}"
         ]
         below = [path for path in candidates if path.parent != folder]
-        if headers := self._readable([path for path in candidates if path.parent == folder]):
+        if headers := self._headers([path for path in candidates if path.parent == folder]):
             subfolders = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in below)
             self.skipped += [f"{subfolder}: a subfolder." for subfolder in subfolders]
-        return headers or self._readable(below)
+        return headers or self._headers(below)
 
-    def _readable(self, paths: list[Path]) -> list[Record]:
-        return _headers(usable_records(paths, self.units, self.dt, self.skipped.append))
-
-
-def _headers(records: Iterable[Record]) -> list[Record]:
-    return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
+    def _headers(self, paths: list[Path], in_folder: bool = True) -> list[Record]:
+        records = usable_records(paths, self.units, self.dt, self.skipped.append, in_folder)
+        return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
 
 
 def _source(record: Record) -> Path:

@@ -36,11 +36,11 @@ def test_every_record_is_read_right_or_refused(expected):
             continue
         given = {}
         if path.name in STATES_NO_UNIT:
-            with pytest.raises(ValueError, match="--units"):
+            with pytest.raises(ValueError, match="`units`"):
                 read_records(path)
             given["units"] = channels[0]["units"]
         if channels[0]["dt"] is None:
-            with pytest.raises(ValueError, match="--dt"):
+            with pytest.raises(ValueError, match="`dt`"):
                 read_records(path, **given)
             given["dt"] = 0.01
         for record, channel in zip(read_records(path, **given), channels, strict=True):

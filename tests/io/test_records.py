@@ -243,7 +243,7 @@ def test_a_fault_is_named_even_when_unit_and_step_are_given(read, cause, content
     ],
 )
 def test_a_unit_is_never_guessed(read, header):
-    with pytest.raises(ValueError, match="--units"):
+    with pytest.raises(ValueError, match="`units`"):
         read(table(header))
     assert read(table(header), units="cm/s2")[0].acceleration == pytest.approx(WAVE / 100)
 
@@ -302,7 +302,7 @@ def write_trace(path, values, format, channel="HNE", **header):
 @pytest.mark.parametrize("format", ["MSEED", "SAC", "SACXY"])
 def test_seismic_formats_need_a_unit_and_refuse_velocity_and_counts(tmp_path, format):
     path = write_trace(tmp_path / "trace", WAVE.astype(np.float32), format)
-    with pytest.raises(ValueError, match="--units"):
+    with pytest.raises(ValueError, match="`units`"):
         read_records(path)
     assert read_records(path, units="g")[0].acceleration == pytest.approx(WAVE * G, abs=1e-5)
     with pytest.raises(ValueError, match="velocity"):

@@ -166,7 +166,7 @@ def test_nothing_usable_or_an_interrupt_leaves_no_folder(tmp_path, monkeypatch):
         prepare_records(write_download(tmp_path / "in", 1), tmp_path / "out")
     (tmp_path / "plain").mkdir()
     np.savetxt(tmp_path / "plain/a.txt", motion(0))
-    with pytest.raises(ValueError, match=r"no usable record.\n  a.txt: .* --dt"):
+    with pytest.raises(ValueError, match=r"no usable record.\n  a.txt: .*`dt`"):
         prepare_records(tmp_path / "plain", tmp_path / "out")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "plain"]
 

@@ -1,17 +1,19 @@
 """One channel as its file gives it, and the checks that every format shares."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC
-from typing import Any, NoReturn
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gm_pipelines.io.numerals import NUMBER, to_float
+from gm_pipelines import limits
 from gm_pipelines.io.text import WrongContent
 from gm_pipelines.physics.arrays import Array
 
+MOST_CHANNELS = 200
+_HEAD_LENGTH = 6000
 # Times are printed with few digits, but one missing row shifts some by at least half a step.
 _TIME_TOLERANCE_IN_STEPS = 0.2
 
@@ -30,43 +32,32 @@ class Channel:
     vertical: bool | None = None
 
 
-def identify(event: str, station: str) -> dict[str, Any]:
-    """The metadata by which the components of one recording find each other."""
-    recording = f"{event}, {station}" if event and station else ""
-    return {"event": event, "station": station, "recording": recording}
+class TextFormat(NamedTuple):
+    """Known by all of its `marks` near the top. If it `repeats`, the first opens each channel."""
+
+    name: str
+    marks: list[str]
+    parse: Callable[[str], list[Channel]]
+    repeats: bool = False
+
+    def recognises(self, text: str) -> bool:
+        return all(re.search(mark, text[:_HEAD_LENGTH]) for mark in self.marks)
+
+    def channels(self, text: str) -> list[Channel]:
+        starts = [m.start() for m in re.finditer(self.marks[0], text)] if self.repeats else [0]
+        limits.count("The number of channels", len(starts), MOST_CHANNELS)
+        parts = (text[start:end] for start, end in pairwise([*starts, len(text)]))
+        channels = [channel for part in parts for channel in self.parse(part)]
+        refuse_quantity(None if channels else "spectra, velocity or displacement")
+        return channels
 
 
-def refuse_quantity(quantity: str) -> NoReturn:
+def refuse_quantity(quantity: str | None) -> None:
+    """Refuse a file that holds this in place of acceleration, if it is anything."""
     if quantity == "counts":
         raise ValueError("The file holds raw counts, not acceleration: use the processed record.")
-    raise WrongContent(f"The file holds {quantity}, not acceleration.")
-
-
-def search(pattern: str, text: str) -> str:
-    """The first group of the pattern's first match in a header, or an empty string."""
-    match = re.search(pattern, text, re.IGNORECASE | re.MULTILINE)
-    return " ".join((match[1] or "").split()) if match else ""
-
-
-def required(pattern: str, text: str, what: str) -> str:
-    if found := search(pattern, text):
-        return found
-    raise ValueError(f"The header does not give {what}.")
-
-
-def number_in(text: str) -> float | None:
-    """The number that a header's optional field starts with."""
-    match = re.match(NUMBER, text.strip())
-    return to_float(match[0]) if match else None
-
-
-def start_time(text: str) -> dict[str, Any]:
-    """The metadata for the date and time of the first sample, if the text is that."""
-    from dateutil.parser import parse
-
-    with suppress(ValueError, OverflowError):
-        return {"start_time": parse(text.replace("_", "T")).replace(tzinfo=UTC).timestamp()}
-    return {}
+    if quantity:
+        raise WrongContent(f"The file holds {quantity}, not acceleration.")
 
 
 def time_step_of(times: Array) -> float:

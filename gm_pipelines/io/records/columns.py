@@ -5,26 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from gm_pipelines import limits
 from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import is_numeral, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, refuse_quantity, search, time_step_of
+from gm_pipelines.io.records.channel import (
+    MOST_CHANNELS,
+    Channel,
+    TextFormat,
+    refuse_quantity,
+    time_step_of,
+)
+from gm_pipelines.io.records.header import Header
 from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
 from gm_pipelines.io.text import WrongContent
 from gm_pipelines.physics.arrays import Array
 
-_AMPLITUDE = re.compile(r"^\*AMPLITUDE\b.*\n", re.IGNORECASE | re.MULTILINE)
+_AMPLITUDE = r"(?im)^\*AMPLITUDE\b.*\n"
 _NAMING_LINE = re.compile(r"^\W*(?:recording|component) ?:", re.IGNORECASE)
 _SUMMARY_LABEL = re.compile(r"(?i)(?<![a-z])(?:pg[avd]|p?sa|arias|husid|share)(?![a-z])|~")
-_MOST_CHANNELS = 200
 
 
-def is_abaqus(head: str) -> bool:
-    return _AMPLITUDE.search(head) is not None
-
-
-def parse_abaqus(text: str) -> list[Channel]:
-    header, body, *others = _AMPLITUDE.split(text, maxsplit=2)
+def _abaqus(text: str) -> list[Channel]:
+    header, body, *others = re.split(_AMPLITUDE, text, maxsplit=2)
     if others:
         raise ValueError("The file holds several amplitudes: keep one to a file.")
     values = read_values(body.replace(",", " "))
@@ -32,6 +35,9 @@ def parse_abaqus(text: str) -> list[Channel]:
         raise ValueError("The amplitude is cut short: its last time has no value.")
     notes = header.split("\n")[-200:]
     return [_channel(values[1::2], "", notes, time_step_of(values[::2]))]
+
+
+ABAQUS = TextFormat("Abaqus", [_AMPLITUDE], _abaqus)
 
 
 def parse(sheets: list[Sheet]) -> list[Channel]:
@@ -101,10 +107,11 @@ def _channel(
     values: Array, label: str, notes: list[str], dt: float | None = None, place: str = ""
 ) -> Channel:
     """One column, with what its label and the notes above it state. `place` is among several."""
-    named = "\n".join(filter(_NAMING_LINE.match, notes))
+    named = Header("\n".join(filter(_NAMING_LINE.match, notes)))
     notes = [note for note in notes if not _NAMING_LINE.match(note)]
-    if labels.quantity_of(label) != "acceleration" and (other := labels.other_motion(notes)):
-        refuse_quantity(other)
+    header = Header("\n".join(notes))
+    if labels.quantity_of(label) != "acceleration":
+        refuse_quantity(labels.other_motion(notes))
     stated_dt = labels.stated_time_step(notes)
     if dt and stated_dt and abs(dt / stated_dt - 1) > 0.01:
         raise ValueError(f"The header gives a step of {stated_dt:g} s, and the times {dt:g} s.")
@@ -112,15 +119,15 @@ def _channel(
     component = directions.in_label(bare) or (bare if len(bare) > 1 and place else "") or place
     if not place:
         component = (
-            search("component ?:(.*)", named)
+            named.find("component ?:(.*)")
             or component
-            or search(r"\bchan +\d+ ?: *(\d+ +deg|\w+)", "\n".join(notes))
+            or header.find(r"\bchan +\d+ ?: *(\d+ +deg|\w+)")
             or "".join(directions.in_notes(notes, 1))
             or (bare if len(bare) > 1 and not labels.unit_in(bare) else "")
         )
     metadata = {
-        "recording": search("recording ?:(.*)", named),
-        "uncorrected": bool(search(r"\b(uncorrected|unprocessed|raw)\b", "\n".join(notes))),
+        "recording": named.find("recording ?:(.*)"),
+        "uncorrected": bool(header.find(r"\b(uncorrected|unprocessed|raw)\b")),
     }
     units, count = _units(values, label, notes), labels.stated_count(notes)
     return Channel(values, units, dt or stated_dt, count, component, metadata)
@@ -141,7 +148,7 @@ def _units(values: Array, label: str, notes: list[str]) -> str | None:
     pending = r"multiply|divide|to be (?:multiplied|divided|scaled)"
     if values.any() and (values == np.round(values)).all():
         pending += "|factor|multiplier"
-    if note := search(rf"^(.{{0,80}}\b(?:{pending})\b.{{0,40}}\d.{{0,40}})", "\n".join(notes)):
+    if note := Header("\n".join(notes)).find(rf"^(.{{0,80}}\b(?:{pending})\b.{{0,40}}\d.{{0,40}})"):
         raise ValueError(f"Apply the factor in {note!r} to the values, and delete that note.")
     # A label's own bracket that is not understood, such as (0.01 g), is not overruled by a note.
     return own or (None if re.search(r"[(\[]", label) else labels.stated_unit(notes))
@@ -216,8 +223,7 @@ def _swings(table: Table, column: int) -> bool:
 
 
 def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
-    if len(columns) > _MOST_CHANNELS:
-        raise ValueError(f"The table is over the limit of {_MOST_CHANNELS} channels.")
+    limits.count("The number of channels", len(columns) or 1, MOST_CHANNELS)
     held = {column: table.quantities[column] for column in columns}
     named = [column for column in columns if held[column] == "acceleration"]
     # N is north and T transverse here, as the columns of row numbers and time are already gone.
@@ -226,8 +232,7 @@ def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
         unknown = [column for column in unknown if directions.in_label(table.labels[column])]
     elif not unknown:
         others = [x for x in held.values() if x in ("velocity", "displacement", "counts")]
-        if others:
-            refuse_quantity(others[0])
+        refuse_quantity(next(iter(others), None))
         raise ValueError("The table has no column of acceleration.")
     if unknown and 1 < len(named + unknown) <= 9 and len(table.rows) > 10:
         series = {c: table.numbers(c, missing=0.0) for c in columns if held[c] != "time"}

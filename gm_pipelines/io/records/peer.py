@@ -7,33 +7,28 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity, search
+from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity
+from gm_pipelines.io.records.header import identify
 
 _GAP = r'[ \t,;"]{0,40}'
-_COUNT_LINE = re.compile(
-    rf"^{_GAP}(?:NPTS{_GAP}={_GAP}(\d{{1,12}}){_GAP}DT[ \t]{{0,9}}=[ \t]{{0,40}}({NUMBER})"
-    rf"|(\d{{1,12}})[ \t,;]{{1,40}}?({NUMBER}){_GAP}NPTS{_GAP}DT)(?!\d| ?ms).*\n?",
-    re.IGNORECASE | re.MULTILINE,
+_COUNT_LINE = (
+    rf"(?im)^{_GAP}(?:NPTS{_GAP}={_GAP}(\d{{1,12}}){_GAP}DT[ \t]{{0,9}}=[ \t]{{0,40}}({NUMBER})"
+    rf"|(\d{{1,12}})[ \t,;]{{1,40}}?({NUMBER}){_GAP}NPTS{_GAP}DT)(?!\d| ?ms).*+\n?+"
+    # Under the same line, some programs put a labelled table of time and acceleration.
+    r"(?!\s*[A-Za-z])"
 )
 _TRAILER = re.compile(r"^[ \t\"]*(?:[*#$/`]|end\b)", re.IGNORECASE | re.MULTILINE)
 _DATE = r"\d\d?/\d\d?/\d\d(?:\d\d)?"
 
 
-def recognises(head: str) -> bool:
-    match = _COUNT_LINE.search(head)
-    # Under the same line, some programs put a labelled table of time and acceleration.
-    return match is not None and not re.match(r"\s*[A-Za-z]", head[match.end() :])
-
-
-def parse(text: str) -> list[Channel]:
-    match = _COUNT_LINE.search(text)
+def _parse(text: str) -> list[Channel]:
+    match = re.search(_COUNT_LINE, text)
     assert match
     header = [line.strip(' \t,;"') for line in text[: match.start()].split("\n")]
     header = [line for line in header if line]
     # PEER says what the file holds in its third line; an event's name above may say anything.
     said = [line for line in header[-1:] if re.search("(?i)time (series|hist)", line)] or header
-    if other := labels.other_motion(said):
-        refuse_quantity(other)
+    refuse_quantity(labels.other_motion(said))
     body = text[match.end() :]
     tail = max(len(body) - 1000, 0)
     if trailer := _TRAILER.search(body, tail):
@@ -41,8 +36,9 @@ def parse(text: str) -> list[Channel]:
     component, metadata = _description(header[-2][:300] if len(header) > 2 else "")
     if header and header[0].startswith("PEER"):
         metadata["provider"] = "PEER"
-    if not component:
-        component = "".join(directions.in_notes(header, 1))
+    elif header and header[0].startswith("GM-PIPELINES "):
+        metadata["description"] = header[0].partition(" ")[2].lower()
+    component = component or "".join(directions.in_notes(header, 1))
     count, dt = int(match[1] or match[3]), to_float(match[2] or match[4])
     limits.count("NPTS", count, limits.MAX_SAMPLES)
     values = read_values(body)
@@ -57,7 +53,10 @@ def _description(line: str) -> tuple[str, dict[str, str]]:
     if not match:
         return "", {}
     event, date, station = (part.strip() for part in match.groups()[:3])
-    component = search(r"^([^(]*)", match[4])
+    component = match[4].partition("(")[0].strip()
     if date == "-":  # one of our own, which names its recording in the station's place
         return component, {"recording": station, "event": event.strip("-")}
     return component, identify(f"{event} {date}", station)
+
+
+FORMAT = TextFormat("PEER", [_COUNT_LINE], _parse)

@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,32 +20,10 @@ from gm_pipelines.io.text import WrongContent, as_text, naming, read_bytes
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
-_TEXT_FORMATS: dict[str, tuple[Callable[[str], bool], Callable[[str], list[Channel]]]] = {
-    "V3": (fortran.is_volume_3, lambda _: refuse_quantity("spectra")),
-    "PEER": (peer.recognises, peer.parse),
-    "ESM": (keyed.is_esm, keyed.parse_esm),
-    "ITACA": (keyed.is_old_itaca, keyed.parse_old_itaca),
-    "AFAD": (keyed.is_afad, keyed.parse_afad),
-    "ASA": (keyed.is_asa, keyed.parse_asa),
-    "GeoNet": (fortran.is_geonet, fortran.parse_geonet),
-    "COSMOS": (fortran.is_cosmos, fortran.parse_cosmos),
-    "CSMIP": (fortran.is_csmip, fortran.parse_csmip),
-    "CSMIP V1": (fortran.is_volume_1, fortran.parse_volume_1),
-    "SMC": (fortran.is_smc, fortran.parse_smc),
-    "Abaqus": (columns.is_abaqus, columns.parse_abaqus),
-}
-_HEAD_LENGTH = 6000
+_TEXT_FORMATS = [fortran.VOLUME_3, peer.FORMAT, *keyed.FORMATS, *fortran.FORMATS, columns.ABAQUS]
 # What our exports put in a file's name when its format has no header.
 _NAME_ENDING = re.compile(r"(?:_dt(\d+(?:\.\d+)?)s)?_units-(g|[a-z]{1,2}-s2)$")
-_OTHER_MOTION = {
-    ".vt2": "velocity",
-    ".vel": "velocity",
-    ".dt2": "displacement",
-    ".dis": "displacement",
-    ".v3": "spectra",
-    ".v3a": "spectra",
-    ".v3c": "spectra",
-}
+_OTHER_MOTION = {"velocity": ".vt2 .vel", "displacement": ".dt2 .dis", "spectra": ".v3 .v3a .v3c"}
 _RECORD_SUFFIXES = {".at2", ".v1", ".v1a", ".v2", ".v2a", ".v2c", ".smc", ".acc", ".mseed", ".sac"}
 _DOCUMENT_SUFFIXES = {
     ".html", ".htm", ".json", ".xml", ".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".docx",
@@ -74,11 +53,11 @@ def read_records(
             units = labels.settle_unit(ending[2].replace("-", "/"), units)
             dt = float(ending[1]) if ending[1] else dt
         format, channels = _parse(path, has_units=units is not None)
-        source: dict[str, str | int] = {"source": str(path), "format": format}
-        records = [
-            _record(channel, stem, len(channels) > 1, units, dt, source | {"channel_index": index})
-            for index, channel in enumerate(channels)
-        ]
+        records = []
+        for index, channel in enumerate(channels):
+            source = {"source": str(path), "format": format, "channel_index": index}
+            channel = replace(channel, metadata=channel.metadata | source)
+            records.append(_record(channel, stem, len(channels) > 1, units, dt))
         if all(c.vertical is None for c in channels) and not any(r.vertical for r in records):
             check_directions("The file", [record.component for record in records])
         return records
@@ -96,40 +75,30 @@ def record_files(folder: str | Path) -> Iterator[Path]:
 
 
 def usable_records(
-    paths: Iterable[Path], units: str | None, dt: float | None, on_skip: Callable[[str], object]
+    paths: Iterable[Path],
+    units: str | None,
+    dt: float | None,
+    on_skip: Callable[[str], object],
+    in_folder: bool = False,
 ) -> Iterator[Record]:
-    """The records of a folder's files, without other content, dead channels and raw twins."""
+    """The records of files and folders, but no dead channel, nor a folder's other content."""
     for path in paths:
-        corrected = path.with_suffix(re.sub(r"(?i)(?<=^\.v)[01]", "2", path.suffix))
-        if corrected != path and corrected.exists():
-            on_skip(f"{path}: {corrected.name} is the same record, corrected.")
-            continue
+        corrected = path.parent / re.sub(r"(?i)(?<=\.v)[01](?=[ac]?$)", "2", path.name)
         try:
-            yield from alive(read_records(path, units, dt), on_skip)
+            if path.is_dir():
+                yield from usable_records(record_files(path), units, dt, on_skip, in_folder=True)
+                continue
+            if in_folder and corrected != path and corrected.exists():
+                raise WrongContent(f"{path}: {corrected.name} is the same record, corrected.")
+            for record in read_records(path, units, dt):
+                if np.ptp(record.acceleration):
+                    yield record
+                else:
+                    on_skip(f"{path}: {record.name} is a dead channel, with no motion.")
         except WrongContent as error:
+            if not in_folder:
+                raise
             on_skip(str(error))
-
-
-def alive(records: list[Record], on_skip: Callable[[str], object]) -> Iterator[Record]:
-    for record in records:
-        if np.ptp(record.acceleration):
-            yield record
-        else:
-            source = record.metadata["source"]
-            on_skip(f"{source}: {record.name} is a dead channel, with no motion.")
-
-
-def folder_records(
-    folder: str | Path, units: str | None, dt: float | None, on_skip: Callable[[str], object]
-) -> Iterator[Record]:
-    """`read_folder`, one record at a time."""
-    if not Path(folder).is_dir():
-        raise ValueError(f"{folder} is not a folder.")
-    record = None
-    for record in usable_records(record_files(folder), units, dt, on_skip):
-        yield record
-    if record is None:
-        raise ValueError(f"{folder} holds no acceleration record.")
 
 
 def read_folder(
@@ -139,8 +108,12 @@ def read_folder(
 
     A record that is damaged, or that lacks its unit or time step, is an error.
     """
+    if not Path(folder).is_dir():
+        raise ValueError(f"{folder} is not a folder.")
     skipped: list[str] = []
-    return list(folder_records(folder, units, dt, skipped.append)), skipped
+    if not (records := list(usable_records([Path(folder)], units, dt, skipped.append))):
+        raise ValueError(f"{folder} holds no acceleration record.")
+    return records, skipped
 
 
 def _parse(path: Path, has_units: bool) -> tuple[str, list[Channel]]:
@@ -149,29 +122,22 @@ def _parse(path: Path, has_units: bool) -> tuple[str, list[Channel]]:
         return format, seismic.parse(data, format, path.resolve().parent, has_units)
     if is_workbook(data):
         return "Excel", columns.parse(read_sheets(data))
-    if other := _OTHER_MOTION.get(path.suffix.lower()):
-        refuse_quantity(other)
+    for quantity, suffixes in _OTHER_MOTION.items():
+        refuse_quantity(quantity if path.suffix.lower() in suffixes.split() else None)
     try:
         text = as_text(data)
-        known = (item for item in _TEXT_FORMATS.items() if item[1][0](text[:_HEAD_LENGTH]))
-        if not (found := next(known, None)):
+        if not (known := next((f for f in _TEXT_FORMATS if f.recognises(text)), None)):
             return "columns", columns.parse([text_sheet(text)])
     except WrongContent as error:
         # A file that is named as a record must not be skipped as if it were something else.
         if path.suffix.lower() in _RECORD_SUFFIXES:
             raise ValueError(str(error)) from error
         raise
-    format, (_, parse) = found
-    return format, parse(text)
+    return known.name, known.channels(text)
 
 
 def _record(
-    channel: Channel,
-    stem: str,
-    is_one_of_several: bool,
-    units: str | None,
-    dt: float | None,
-    source: dict[str, str | int],
+    channel: Channel, stem: str, is_one_of_several: bool, units: str | None, dt: float | None
 ) -> Record:
     if channel.count is not None and channel.count != len(channel.values):
         raise ValueError(
@@ -180,10 +146,8 @@ def _record(
         )
     step = dt if channel.dt is None else channel.dt
     if step is None:
-        also = "" if channel.units or units else ", and its unit with --units (units=)"
-        raise ValueError(
-            f"The file does not state its time step. Give it with --dt (dt= in Python){also}."
-        )
+        wanted = "`dt`" if channel.units or units else "`dt` and `units`"
+        raise ValueError(f"Give {wanted}: the file does not state its time step.")
     if channel.dt and dt and abs(dt / channel.dt - 1) > 1e-6:
         warnings.warn(
             f"A file states its time step, {channel.dt:g} s, so {dt:g} s is not used.", stacklevel=2
@@ -201,7 +165,7 @@ def _record(
         name=f"{stem}_{component.replace(' ', '')}" if is_one_of_several else stem,
         component=component,
         vertical=vertical,
-        metadata=metadata | source | {"units": units},
+        metadata=metadata | {"units": units},
     )
     if (peak := np.abs(record.acceleration).max() / GRAVITY) > _LARGEST_PGA_IN_G:
         raise ValueError(

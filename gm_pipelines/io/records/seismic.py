@@ -14,7 +14,8 @@ import numpy as np
 
 from gm_pipelines import limits
 from gm_pipelines.io import labels
-from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity
+from gm_pipelines.io.records.channel import Channel, refuse_quantity
+from gm_pipelines.io.records.header import identify
 from gm_pipelines.io.text import as_text, read_bytes
 
 _SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "counts"}
@@ -104,8 +105,7 @@ def _channel(trace: Any, folder: Path, has_units: bool) -> Channel:
         metadata["start_time"] = stats.starttime.timestamp
     described = _described(trace, folder)
     kind = stats.get("sac", {}).get("idep")
-    if kind in _SAC_QUANTITIES:
-        refuse_quantity(_SAC_QUANTITIES[kind])
+    refuse_quantity(_SAC_QUANTITIES.get(kind))
     if kind == _SAC_ACCELERATION:
         # SAC defines this as nm/s², but programs also use it for m/s² and g, which are small.
         units = "nm/s2" if np.abs(values).max(initial=0) > 1e4 and not has_units else None
@@ -157,7 +157,7 @@ def _sensitivity(trace: Any, described: list[Any]) -> tuple[float, str]:
                 f"The StationXML gives {trace.id} an overall sensitivity of {overall.value:g}, "
                 f"but its stage gains multiply to {product:g}: correct the wrong one."
             )
-        return overall.value, units
+        return overall.value, str(units)
     raise ValueError(
         f"{trace.id} holds raw counts, not acceleration. "
         "Put the station's StationXML file, with this channel's response, in the same folder."
