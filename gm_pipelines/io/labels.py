@@ -96,13 +96,13 @@ def _units_in(line: str) -> Iterator[str]:
             yield match["g"] or ("cm/s2" if match["gal"] else "%g")
 
 
-def settle_unit(stated: str | None, given: str | None, field: str = "`units`") -> str:
+def settle_unit(stated: str | None, given: str | None) -> str:
     """The file's own unit, or else the user's. None is ever guessed."""
     if stated and given and unit_factor(stated) != unit_factor(given):
         warnings.warn(f"A file states its unit, {stated}, so {given} is not used.", stacklevel=2)
     if unit := stated or given:
         return unit
-    raise ValueError(f"Give {field}, such as g, m/s2 or cm/s2: the file states no unit.")
+    raise ValueError("Give `units`, such as g, m/s2 or cm/s2: the file states no unit.")
 
 
 def quantity_of(label: str) -> Quantity:
