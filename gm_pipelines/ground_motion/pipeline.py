@@ -18,7 +18,6 @@ from gm_pipelines.diffusion.base import BasePipeline, StepCallback
 from gm_pipelines.ground_motion import plan as planning
 from gm_pipelines.ground_motion.arias import check_arias, duration_for_arias
 from gm_pipelines.ground_motion.block import BLOCK_RECORDS, MOST_DRAWS, Block
-from gm_pipelines.ground_motion.models.conditions import DT
 from gm_pipelines.ground_motion.models.denoiser import PacketDenoiser
 from gm_pipelines.ground_motion.models.representations import (
     Frame,
@@ -34,6 +33,7 @@ from gm_pipelines.physics.intensity import arias_intensity as measure_arias
 from gm_pipelines.physics.processing import resample, taper, to_length
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.threads import map_in_threads, thread_count
+from gm_pipelines.physics.units import DT
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.motion_request import MotionRequest
 from gm_pipelines.targets.spectrum import Spectrum

@@ -1,6 +1,8 @@
-"""Units of acceleration."""
+"""Units of acceleration and of time."""
 
 GRAVITY = 9.80665
+# The time step of strong-motion datasets, and so of the models that learn from them, in s.
+DT = 0.01
 
 _IN_SI = {
     "g": GRAVITY,

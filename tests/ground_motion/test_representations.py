@@ -7,8 +7,9 @@ from scipy.signal import butter, sosfiltfilt
 
 from gm_pipelines import Record
 from gm_pipelines.ground_motion.models.band_patches import BandPatches
-from gm_pipelines.ground_motion.models.conditions import DT, Conditions
+from gm_pipelines.ground_motion.models.conditions import Conditions
 from gm_pipelines.ground_motion.models.representations import StandardizedPacket
+from gm_pipelines.physics.units import DT
 
 
 def recording(seed, samples=2500):

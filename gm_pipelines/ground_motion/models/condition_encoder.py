@@ -10,8 +10,6 @@ from transformers import BertConfig, BertModel
 from gm_pipelines.ground_motion.models.conditions import HUSID_TIMES, PERIODS, Conditions
 from gm_pipelines.physics.arrays import Array
 
-_PATCH = 16
-_HEADS = 4
 # Far below every value that a condition takes.
 _ABSENT = -9.0
 
@@ -60,19 +58,22 @@ def _perceptron(inputs: int, width: int) -> nn.Module:
 class ConditionEncoder(nn.Module):
     """One token for each scalar and each patch of a curve, mixed by a transformer."""
 
-    def __init__(self, width: int, layers: int, scalars: int, use_husid: bool) -> None:
+    def __init__(
+        self, width: int, layers: int, scalars: int, use_husid: bool, patch: int, heads: int
+    ) -> None:
         super().__init__()
-        self.spectrum = _perceptron(_PATCH, width)
-        self.husid = _perceptron(_PATCH, width) if use_husid else None
+        self.patch = patch
+        self.spectrum = _perceptron(patch, width)
+        self.husid = _perceptron(patch, width) if use_husid else None
         self.scalars = nn.ModuleList(_perceptron(1, width) for _ in range(scalars))
         config = BertConfig(
             vocab_size=1,
             type_vocab_size=1,
             hidden_size=width,
             num_hidden_layers=layers,
-            num_attention_heads=_HEADS,
+            num_attention_heads=heads,
             intermediate_size=4 * width,
-            max_position_embeddings=(len(PERIODS) + len(HUSID_TIMES)) // _PATCH + scalars,
+            max_position_embeddings=(len(PERIODS) + len(HUSID_TIMES)) // patch + scalars,
             hidden_dropout_prob=0.0,
             attention_probs_dropout_prob=0.0,
         )
@@ -82,9 +83,9 @@ class ConditionEncoder(nn.Module):
 
     def forward(self, spectrum: Tensor, husid: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor]:
         """Tokens, and which of them are present."""
-        parts = [(self.spectrum, spectrum.unflatten(1, (-1, _PATCH)))]
+        parts = [(self.spectrum, spectrum.unflatten(1, (-1, self.patch)))]
         if self.husid is not None:
-            parts.append((self.husid, husid.unflatten(1, (-1, _PATCH))))
+            parts.append((self.husid, husid.unflatten(1, (-1, self.patch))))
         parts += [(embed, scalars[:, i, None, None]) for i, embed in enumerate(self.scalars)]
         tokens = torch.cat([embed(values) for embed, values in parts], dim=1)
         present = torch.cat([values[..., 0] != _ABSENT for _, values in parts], dim=1)

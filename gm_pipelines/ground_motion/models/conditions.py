@@ -10,9 +10,9 @@ from gm_pipelines.physics.intensity import intensity_measures
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum
+from gm_pipelines.physics.units import DT
 from gm_pipelines.targets.energy import HUSID_STEP, HusidCurve
 
-DT = 0.01
 PERIODS = np.geomspace(0.02, 10, 128)
 HUSID_TIMES = HUSID_STEP * np.arange(256)
 

@@ -31,11 +31,18 @@ class PacketDenoiser(Denoiser):
         scalar_ranges: Mapping[str, Sequence[float]],
         noise_levels: int,
         use_husid: bool,
+        encoder_patch: int = 16,
+        encoder_heads: int = 4,
     ) -> None:
         super().__init__()
         self.log_spectrum = False
         self.encoder = ConditionEncoder(
-            encoder_width, encoder_layers, len(scalar_ranges), use_husid
+            encoder_width,
+            encoder_layers,
+            len(scalar_ranges),
+            use_husid,
+            encoder_patch,
+            encoder_heads,
         )
         settings = self._unet_settings(tuple(widths), encoder_width)
         self.unet = conditional_unet(widths, layers_per_block, encoder_width, **settings)
@@ -65,10 +72,8 @@ class GatedPacketDenoiser(PacketDenoiser):
 
     The coefficients are noise with a slowly varying variance, so the ideal denoiser multiplies:
     D = x · sigmoid(2g - 2 ln σ) + c_out · residual. At g = 0 this is EDM's preconditioning.
+    Without `timestep_scale`, most of the U-Net's sinusoids would barely move over EDM's timesteps.
     """
-
-    # Over EDM's range of timesteps most of the U-Net's sinusoids would barely move.
-    _TIMESTEP_SCALE = 100
 
     @register_to_config
     def __init__(
@@ -83,6 +88,10 @@ class GatedPacketDenoiser(PacketDenoiser):
         bands: Sequence[int],
         patch_columns: int,
         levels: bool,
+        encoder_patch: int = 16,
+        encoder_heads: int = 4,
+        timestep_scale: float = 100.0,
+        gain_limit: float = 8.0,
     ) -> None:
         super().__init__(
             widths=widths,
@@ -92,6 +101,8 @@ class GatedPacketDenoiser(PacketDenoiser):
             scalar_ranges=scalar_ranges,
             noise_levels=noise_levels,
             use_husid=use_husid,
+            encoder_patch=encoder_patch,
+            encoder_heads=encoder_heads,
         )
         self.log_spectrum = True
         self.patches = BandPatches(bands, patch_columns, widths[0], levels)
@@ -130,13 +141,15 @@ class GatedPacketDenoiser(PacketDenoiser):
         timestep = timestep.to(sample.device).float()
         tokens = self.patches.embed(sample) + context.pop("position")
         mixed = super().denoise(
-            tokens.permute(0, 3, 1, 2), timestep * self._TIMESTEP_SCALE, context
+            tokens.permute(0, 3, 1, 2), timestep * self.config.timestep_scale, context
         )
         gain, residual = self.patches.unembed(
             torch.cat([mixed.permute(0, 2, 3, 1), tokens], dim=-1)
         )
         # The gate rewritten as EDM's F, so that any EDM scheduler can drive it.
         sigma = torch.exp(4 * timestep).reshape(-1, 1, 1, 1)
-        variance = torch.exp(2 * gain.float().clamp(-8, 8))
+        variance = torch.exp(
+            2 * gain.float().clamp(-self.config.gain_limit, self.config.gain_limit)
+        )
         gated = sample * sigma * (variance - 1) / (variance + sigma**2)
         return (gated + residual).to(sample.dtype)

@@ -10,20 +10,17 @@ from scipy import fft
 from scipy.special import expit
 
 from gm_pipelines.diffusion.fitted import FittedModel, predict, ridge
-from gm_pipelines.ground_motion.models.conditions import DT, PERIODS, Conditions
+from gm_pipelines.ground_motion.models.conditions import PERIODS, Conditions
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.units import DT
 
-KNOTS = 80
-# Knots are even in ln(f + 0.7 Hz): finer detail at low frequency would ring for too long.
-_KNEE = 0.7
-_FLOOR = 0.004
 _FEATURES = len(PERIODS) + 6
 
 
 @lru_cache(maxsize=64)
-def _knot_positions(samples: int) -> Array:
+def _knot_positions(samples: int, knots: int, knee: float) -> Array:
     """Where each frequency of a real FFT lies among the knots."""
-    return np.log1p(fft.rfftfreq(samples, DT) / _KNEE) / np.log1p(0.5 / DT / _KNEE) * (KNOTS - 1)
+    return np.log1p(fft.rfftfreq(samples, DT) / knee) / np.log1p(0.5 / DT / knee) * (knots - 1)
 
 
 def _features(conditions: Conditions) -> Array:
@@ -40,33 +37,39 @@ def _features(conditions: Conditions) -> Array:
     ]
 
 
-def measured_amplitude(acceleration: Array) -> Array:
-    """ln of the smoothed amplitude of the DFT at the knots, over PGA."""
-    samples = fft.next_fast_len(max(len(acceleration), 8192), real=True)
-    power = np.abs(fft.rfft(acceleration / np.abs(acceleration).max(), samples)) ** 2
-    knot, share = np.divmod(_knot_positions(samples), 1)
-
-    def gather(values: Array) -> Array:
-        lower = np.bincount(knot.astype(int), values * (1 - share), KNOTS + 1)
-        return (lower + np.bincount(knot.astype(int) + 1, values * share, KNOTS + 1))[:KNOTS]
-
-    power = gather(power) / gather(np.ones_like(power))
-    return 0.5 * np.log(power + _FLOOR**2 * power.max())
-
-
 class FourierPrior(FittedModel):
-    """A ridge regression to `measured_amplitude`, refined by a perceptron of `hidden` units."""
+    """A ridge regression to `measured_amplitude`, refined by a perceptron of `hidden` units.
+
+    The `knots` are even in ln(f + `knee`), in Hz: finer detail at low frequency would ring for too
+    long. No amplitude is less than `amplitude_floor` times the largest.
+    """
 
     @register_to_config
-    def __init__(self, hidden: int = 256) -> None:
+    def __init__(
+        self, hidden: int = 256, knots: int = 80, knee: float = 0.7, amplitude_floor: float = 0.004
+    ) -> None:
         super().__init__()
         self.declare(
             centre=(_FEATURES,),
-            linear=(_FEATURES + 1, KNOTS),
+            linear=(_FEATURES + 1, knots),
             first=(_FEATURES + 1, hidden),
             second=(hidden + 1, hidden),
-            last=(hidden + 1, KNOTS),
+            last=(hidden + 1, knots),
         )
+
+    def measured_amplitude(self, acceleration: Array) -> Array:
+        """ln of the smoothed amplitude of the DFT at the knots, over PGA."""
+        samples = fft.next_fast_len(max(len(acceleration), 8192), real=True)
+        power = np.abs(fft.rfft(acceleration / np.abs(acceleration).max(), samples)) ** 2
+        knot, share = np.divmod(self._positions(samples), 1)
+        knot, size = knot.astype(int), self.config.knots + 1
+
+        def gather(values: Array) -> Array:
+            lower = np.bincount(knot, values * (1 - share), size)
+            return (lower + np.bincount(knot + 1, values * share, size))[:-1]
+
+        power = gather(power) / gather(np.ones_like(power))
+        return 0.5 * np.log(power + self.config.amplitude_floor**2 * power.max())
 
     def fit(self, conditions: Sequence[Conditions], amplitudes: Array, steps: int) -> None:
         features = np.array([_features(c) for c in conditions])
@@ -78,7 +81,7 @@ class FourierPrior(FittedModel):
             self._fit_perceptron(torch.tensor(features).float(), torch.tensor(residuals), steps)
 
     def _fit_perceptron(self, features: torch.Tensor, residuals: torch.Tensor, steps: int) -> None:
-        widths = (_FEATURES, self.config.hidden, self.config.hidden, KNOTS)
+        widths = (_FEATURES, self.config.hidden, self.config.hidden, self.config.knots)
         first, second, last = map(torch.nn.Linear, widths, widths[1:])
         network = torch.nn.Sequential(first, torch.nn.SiLU(), second, torch.nn.SiLU(), last)
         optimizer = torch.optim.AdamW(network.parameters(), 2e-3, weight_decay=0.1, fused=True)
@@ -99,12 +102,17 @@ class FourierPrior(FittedModel):
             hidden = predict(self.array(layer), hidden)
             hidden *= expit(hidden)
         amplitude = predict(self.array("linear"), features) + predict(self.array("last"), hidden)
-        return np.maximum(amplitude, amplitude.max() + np.log(_FLOOR)).astype(float)
+        return np.maximum(amplitude, amplitude.max() + np.log(self.config.amplitude_floor)).astype(
+            float
+        )
 
     def causal_filter(self, conditions: Conditions, samples: int) -> Array:
         """The minimum-phase filter of that amplitude. Neither it nor its inverse blurs an onset."""
         knots = self.log_amplitude(conditions)
-        cepstrum = fft.irfft(np.interp(_knot_positions(samples), np.arange(KNOTS), knots))
+        cepstrum = fft.irfft(np.interp(self._positions(samples), np.arange(len(knots)), knots))
         cepstrum[1 : samples // 2] *= 2
         cepstrum[samples // 2 + 1 :] = 0
         return conditions.pga * np.exp(fft.rfft(cepstrum))
+
+    def _positions(self, samples: int) -> Array:
+        return _knot_positions(samples, self.config.knots, self.config.knee)

@@ -10,20 +10,14 @@ from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from gm_pipelines.diffusion.fitted import FittedModel
-from gm_pipelines.ground_motion.models.conditions import DT, Conditions
+from gm_pipelines.ground_motion.models.conditions import Conditions
 from gm_pipelines.ground_motion.models.fourier_prior import FourierPrior
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import to_length
+from gm_pipelines.physics.units import DT
 from gm_pipelines.physics.wavelet_packet import ROWS, decompose, reconstruct
 
 GUIDE_ROWS = 6
-# The packet is periodic; quiet columns on both sides keep the ends of a record apart.
-_LEAD, _TRAIL = 3 * ROWS, ROWS
-_ENVELOPE_FLOOR = 0.02
-# Faint noise gives silent bands and the padding a finite level.
-_DITHER = 0.05
-_LEVEL_OFFSET = 0.5
-_BROAD = (1.0, 2.0)  # bands and columns: anything finer is texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +40,10 @@ class WhitenedPacket(FourierPrior):
 
     With `levels`, each band's log amplitude in each column is split off into a row of its own.
     Bursts and codas then become smooth, nearly Gaussian features that few steps can sample.
+
+    The packet is periodic, so `quiet_columns` before and after a record keep its ends apart.
+    `dither` is faint noise, which gives silent bands and the padding a finite level. `contrast`
+    acts on what is broader than `contrast_widths`, in bands and columns.
     """
 
     @register_to_config
@@ -57,23 +55,32 @@ class WhitenedPacket(FourierPrior):
         hidden: int = 256,
         wavelet: str = "db6",
         contrast: float = 0.0,
+        contrast_widths: Sequence[float] = (1.0, 2.0),
+        quiet_columns: Sequence[int] = (3, 1),
+        envelope_floor: float = 0.02,
+        dither: float = 0.05,
+        level_offset: float = 0.5,
+        knots: int = 80,
+        knee: float = 0.7,
+        amplitude_floor: float = 0.004,
     ) -> None:
-        super().__init__(hidden=hidden)
+        super().__init__(hidden=hidden, knots=knots, knee=knee, amplitude_floor=amplitude_floor)
         self.bands = tuple(bands)
+        self._lead, self._trail = (ROWS * columns for columns in quiet_columns)
 
     def frame(self, conditions: Conditions) -> Frame:
         block = ROWS * self.config.column_multiple
-        samples = -(-(_LEAD + conditions.samples + _TRAIL) // block) * block
+        samples = -(-(self._lead + conditions.samples + self._trail) // block) * block
         colour = self.causal_filter(conditions, samples)
         # The filter delays the energy, so its input must be that much ahead of the Husid curve.
         response = fft.irfft(colour)[: samples // 2] ** 2
         delay = np.average(np.arange(len(response)), weights=response)
-        times = (np.arange(samples) - _LEAD + delay) * DT
+        times = (np.arange(samples) - self._lead + delay) * DT
         husid = conditions.husid.coarsened() if conditions.detailed else conditions.husid
         inside = (times >= 0) & (times <= husid.length)
         # A monotone cubic keeps a burst's energy out of the quiet step before it.
         power = PchipInterpolator(husid.times, husid.shares)(times, 1).clip(min=0) * inside
-        relative = np.sqrt(power / power.max() + _ENVELOPE_FLOOR**2)
+        relative = np.sqrt(power / power.max() + self.config.envelope_floor**2)
 
         def per_column(values: Array, parts: int = 1) -> Array:
             return values.reshape(-1, parts, ROWS // parts).mean(axis=2).T
@@ -92,9 +99,9 @@ class WhitenedPacket(FourierPrior):
 
     def encode(self, acceleration: Array, frame: Frame, rng: np.random.Generator) -> Array:
         padded = np.zeros(len(frame.envelope))
-        padded[_LEAD : _LEAD + len(acceleration)] = acceleration
+        padded[self._lead : self._lead + len(acceleration)] = acceleration
         white = fft.irfft(fft.rfft(padded) / frame.colour) / frame.envelope
-        white += _DITHER * rng.normal(size=len(white))
+        white += self.config.dither * rng.normal(size=len(white))
         coefficients = decompose(white, self.bands, self.config.wavelet)
         if not self.config.levels:
             return coefficients[None]
@@ -103,12 +110,12 @@ class WhitenedPacket(FourierPrior):
         power = [gaussian_filter1d(band.mean(axis=0), 0.8 / len(band) ** 0.5) for band in bands]
         levels = 0.5 * np.log(power)
         coefficients /= np.repeat(np.exp(levels), self.bands, axis=0)
-        return np.concatenate([coefficients, levels + _LEVEL_OFFSET])[None]
+        return np.concatenate([coefficients, levels + self.config.level_offset])[None]
 
     def decode(self, sample: Array, frame: Frame) -> Array:
         coefficients = sample[0, :ROWS]
         if self.config.levels:
-            levels = sample[0, ROWS:] - _LEVEL_OFFSET
+            levels = sample[0, ROWS:] - self.config.level_offset
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
         return self._record(coefficients, frame)
 
@@ -121,7 +128,7 @@ class WhitenedPacket(FourierPrior):
             return self.decode(sample, frame)
         inside = frame.guides["guides"][-1]
         weighted = np.stack(np.broadcast_arrays(sample[0, ROWS:] * inside, inside + 1e-3))
-        timing = np.divide(*gaussian_filter(weighted, (0, *_BROAD)))
+        timing = np.divide(*gaussian_filter(weighted, (0, *self.config.contrast_widths)))
         # Each band keeps its energy, and so does each column.
         by_column = (frame.envelope**2).reshape(-1, ROWS).sum(axis=1)
         timing -= np.average(timing, axis=1, weights=by_column)[:, None]
@@ -138,7 +145,7 @@ class WhitenedPacket(FourierPrior):
     def _record(self, coefficients: Array, frame: Frame) -> Array:
         white = reconstruct(coefficients, self.bands, self.config.wavelet)
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
-        return padded[_LEAD : _LEAD + frame.conditions.samples]
+        return padded[self._lead : self._lead + frame.conditions.samples]
 
     def _row_weights(self) -> Array:
         """About equal weight for each octave, and as much for the levels as for the rest."""

@@ -19,20 +19,22 @@ _PERCENTILES = (16, 50, 84)
 _SHARES = expit(np.arange(-24, 21) / 10 * logit(0.95))
 _STRIDE = 8
 _SHAPE_FEATURES = len(PERIODS) // _STRIDE + 1
-_QUIET_SECONDS = 2.0
-
-
-def _shape_features(sa: Array, pga: float) -> Array:
-    """The smooth spectral shape, and the amplitude within the range that recordings cover."""
-    shape = np.log(smooth_spectrum(sa, 0.4) / pga)[_STRIDE // 2 :: _STRIDE]
-    return np.r_[shape, np.log(np.clip(pga, 0.05, 10))]
 
 
 class RecordingStatistics(FittedModel):
-    """Ridge regressions and a median Husid shape, fitted to the training records."""
+    """Ridge regressions and a median Husid shape, fitted to the training records.
+
+    They see the spectrum smoothed over `octaves`, and the PGA within `pga_range`, in m/s².
+    """
 
     @register_to_config
-    def __init__(self, penalty: float = 0.003) -> None:
+    def __init__(
+        self,
+        penalty: float = 0.003,
+        octaves: float = 0.4,
+        pga_range: Sequence[float] = (0.05, 10.0),
+        quiet_seconds: float = 2.0,
+    ) -> None:
         super().__init__()
         self.declare(
             duration_weights=(_SHAPE_FEATURES + 1,),
@@ -43,7 +45,7 @@ class RecordingStatistics(FittedModel):
         )
 
     def fit(self, conditions: Sequence[Conditions], measures: Sequence[IntensityMeasures]) -> None:
-        shapes = np.array([_shape_features(c.sa, c.pga) for c in conditions])
+        shapes = np.array([self._shape_features(c.sa, c.pga) for c in conditions])
         durations = np.log([c.significant_duration for c in conditions])
         scaled = np.log(
             [
@@ -66,12 +68,12 @@ class RecordingStatistics(FittedModel):
 
     def durations(self, sa: Array, pga: float) -> Array:
         """The 16th, 50th and 84th percentiles of D5-95."""
-        centre = predict(self.array("duration_weights"), _shape_features(sa, pga))
+        centre = predict(self.array("duration_weights"), self._shape_features(sa, pga))
         return np.exp(centre + self.array("duration_scatter"))
 
     def typical(self, sa: Array, pga: float, duration: float) -> dict[str, tuple[float, ...]]:
         """The same percentiles of each intensity measure, given the duration too."""
-        features = np.r_[_shape_features(sa, pga), np.log(duration)]
+        features = np.r_[self._shape_features(sa, pga), np.log(duration)]
         scaled = predict(self.array("measure_weights"), features) + self.array("measure_scatter")
         measures = np.exp(scaled) * pga ** np.array(list(_AMPLITUDE_POWER.values()))
         ranges = dict(zip(_AMPLITUDE_POWER, measures.T, strict=True))
@@ -80,10 +82,10 @@ class RecordingStatistics(FittedModel):
 
     def natural_onset(self, duration: float) -> float:
         """The T5 that leaves room for the first arrivals and a quiet start."""
-        return float(-self.array("arrivals")[0] * duration + _QUIET_SECONDS)
+        return float(-self.array("arrivals")[0] * duration + self.config.quiet_seconds)
 
     def natural_length(self, onset: float, duration: float) -> float:
-        return float(onset + self.array("arrivals")[-1] * duration + 2 * _QUIET_SECONDS)
+        return float(onset + self.array("arrivals")[-1] * duration + 2 * self.config.quiet_seconds)
 
     def husid(self, onset: float, duration: float, length: float, skew: float = 1.0) -> HusidCurve:
         """The median shape, with its ends squeezed to fit. A larger `skew` moves energy earlier."""
@@ -96,3 +98,7 @@ class RecordingStatistics(FittedModel):
             + after * min(duration, 0.98 * (length - onset - duration) / after[-1])
         )
         return HusidCurve(np.r_[times, length], np.r_[_SHARES, 1])
+
+    def _shape_features(self, sa: Array, pga: float) -> Array:
+        shape = np.log(smooth_spectrum(sa, self.config.octaves) / pga)[_STRIDE // 2 :: _STRIDE]
+        return np.r_[shape, np.log(np.clip(pga, *self.config.pga_range))]

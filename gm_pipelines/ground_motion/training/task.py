@@ -10,13 +10,11 @@ import torch
 from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.ground_motion.models.condition_encoder import scalar_conditions
 from gm_pipelines.ground_motion.models.conditions import (
-    DT,
     Conditions,
     at_model_rate,
     smooth_spectrum,
 )
 from gm_pipelines.ground_motion.models.denoiser import GatedPacketDenoiser, PacketDenoiser
-from gm_pipelines.ground_motion.models.fourier_prior import measured_amplitude
 from gm_pipelines.ground_motion.models.representations import StandardizedPacket, WhitenedPacket
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
 from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
@@ -25,6 +23,7 @@ from gm_pipelines.ground_motion.training.recordings import row_to_record
 from gm_pipelines.physics.intensity import intensity_measures
 from gm_pipelines.physics.processing import resample, taper
 from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.units import DT
 from gm_pipelines.physics.wavelet_packet import ROWS
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.training.task import Example, Row, Task
@@ -93,7 +92,7 @@ class GroundMotionTask(Task):
             model["contrast"],
         )
         stated = [self._as_stated(c, statistics, rng) for c in conditions * _PRIOR_VIEWS]
-        amplitudes = [measured_amplitude(record.acceleration) for record in records]
+        amplitudes = [packet.measured_amplitude(record.acceleration) for record in records]
         packet.fit(stated, np.array(amplitudes * _PRIOR_VIEWS), model["prior_steps"])
         return packet
 

@@ -14,8 +14,8 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.processing import correct_baseline, resample, taper
 from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.units import DT
 
-DT = 0.01
 MOST_SAMPLES = 16_384
 _FEWEST_SAMPLES = 200
 _LEAD_IN = 1000  # samples kept before the motion, when a record is cut
