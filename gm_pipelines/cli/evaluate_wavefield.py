@@ -1,13 +1,9 @@
 """`gm-pipelines evaluate` for a wavefield checkpoint."""
 
 import json
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-from rich.console import Console
-from rich.progress import track
 
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.physics.gather import Gather
@@ -31,6 +27,7 @@ def evaluate_wavefield(
     picker: Picker = aic_picker,
     seed: int = 0,
     overwrite: bool = False,
+    progress: bool = True,
 ) -> dict[str, Any]:
     """Write report.html and figures.json in `out`, and return the figures.
 
@@ -48,7 +45,7 @@ def evaluate_wavefield(
             realisations=samples,
             picker=picker,
             seed=seed,
-            progress=partial(track, description="Evaluating", console=Console(stderr=True)),
+            progress=progress,
         )
         figures = {"source": source, **evaluation.figures}
         subtitle = "{checkpoint}, on the {split} split of {data}".format(**source)

@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, echo
 
@@ -70,9 +70,6 @@ def wavefield(
     ] = False,
 ) -> None:
     """Generate an earthquake's waveforms across a local network, with a section and a map."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from gm_pipelines import limits
     from gm_pipelines.io.atomic import staged_folder
     from gm_pipelines.io.network.export import FORMATS
@@ -81,15 +78,13 @@ def wavefield(
 
     earthquake, origin = Source(*source), parse_time(origin_time)
     positions, names = _receivers(receiver, receivers, line, grid)
-    limits.count("The number of realisations", num_realisations, MAX_REALISATIONS)
+    limits.count("`num_realisations`", num_realisations, MAX_REALISATIONS)
     seed = secrets.randbelow(2**31) if seed is None else seed
-    limits.within("The seed", seed, (0, 2**63 - 1))
+    limits.within("`seed`", seed, (0, 2**63 - 1))
     if format.lower() not in FORMATS:
         raise ValueError(f"--format is {' or '.join(FORMATS)}, not {format!r}.")
 
-    console = Console(stderr=True)
-    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with staged_folder(out, overwrite) as folder, progress:
+    with staged_folder(out, overwrite) as folder:
         import torch
 
         from gm_pipelines.wavefield.folder import write_wavefield
@@ -98,8 +93,7 @@ def wavefield(
         pipe = WavefieldPipeline.from_pretrained(model)
         if positions is None:
             positions, names = pipe.prior.covered.stations_near(earthquake)
-        task = progress.add_task("Generating", total=len(positions) * num_realisations)
-        output = pipe(
+        output: Any = pipe(
             earthquake,
             positions,
             num_realisations=num_realisations,
@@ -111,7 +105,6 @@ def wavefield(
             site_spread=site_spread,
             num_inference_steps=steps,
             generator=torch.Generator().manual_seed(seed),
-            on_progress=lambda traces: progress.advance(task, traces),
         )
         write_wavefield(output, folder, origin, format.lower(), animation)
     traces = len(positions) * num_realisations

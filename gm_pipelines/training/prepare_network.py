@@ -152,7 +152,7 @@ def _check_network(events: Sequence[Event], channels: Sequence[Channel]) -> None
     if len(units := {channel.units for channel in channels}) > 1:
         raise ValueError(
             f"The stations measure different things ({', '.join(sorted(units))}): "
-            "choose one kind of channel, as with --channel 'HH?'."
+            "choose one kind with `channel`, such as 'HH?'."
         )
     sites = np.array([(channel.latitude, channel.longitude) for channel in channels])
     nearest, if_swapped = (
@@ -194,10 +194,10 @@ def prepare_network(
     if not limits.positive("The low corner", band[0]) < limits.within(
         "The high corner", band[1], (0, 45), "Hz"
     ):
-        raise ValueError(f"The band must rise from its low to its high corner, not {band}.")
+        raise ValueError(f"`band` must rise from its low to its high corner, not {band}.")
     shares = checked_shares(validation_share, test_share)
     if clip_counts is not None:
-        limits.positive("The clipping level", clip_counts)
+        limits.positive("`clip_counts`", clip_counts)
     channels = read_stations(stations, channel)
     catalogue = read_events(events, picks)
     _check_network(catalogue.events, [c for epochs in channels.values() for c in epochs])

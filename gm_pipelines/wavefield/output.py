@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from diffusers.utils import BaseOutput
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
@@ -21,7 +22,7 @@ def receiver_names(count: int, names: Sequence[str] | None = None) -> list[str]:
         return [f"XX.{number:05d}" for number in range(count)]
     codes = [(name if "." in name else f"XX.{name}").upper() for name in map(str, names)]
     if len(codes) != count or len(set(codes)) != count:
-        raise ValueError(f"The {count} receivers need {count} different names.")
+        raise ValueError(f"The {count} receivers need {count} different `names`.")
     for code in codes:
         if not re.fullmatch(r"[A-Z0-9]{1,2}\.[A-Z0-9_-]{1,5}", code):
             raise ValueError(
@@ -31,19 +32,20 @@ def receiver_names(count: int, names: Sequence[str] | None = None) -> list[str]:
     return codes
 
 
-@dataclass(frozen=True, eq=False)
-class WavefieldOutput:
+@dataclass
+class WavefieldOutput(BaseOutput):
     """Vertical motion in `units`, from `start` seconds after the origin, every `dt` seconds.
 
     `waveforms` is (receivers, samples), or (realisations, receivers, samples) if a number of
-    realisations was asked for. `p_times` are the model's own, or NaN if it has none.
+    realisations was asked for. `p_times` are the model's own, or NaN if it has none. After a
+    list of sources, `source` and `p_times` have an entry for each realisation.
     """
 
     waveforms: Array
     dt: float
     start: float
     units: str
-    source: Source
+    source: Source | Sequence[Source]
     receivers: Array
     names: list[str]
     p_times: Array
@@ -60,14 +62,14 @@ class WavefieldOutput:
     def gather(self, realisation: int = 0) -> Gather:
         return Gather(
             event_id="synthetic",
-            source=self.source,
+            source=self.source if isinstance(self.source, Source) else self.source[realisation],
             stations=np.array(self.names),
             receivers=self.receivers,
             waveforms=self.realisations[realisation],
             dt=self.dt,
             start=self.start,
             units=self.units,
-            p_times=self.p_times,
+            p_times=self.p_times if self.p_times.ndim == 1 else self.p_times[realisation],
             s_times=np.full(len(self.names), np.nan),
             left_out=np.zeros(len(self.names), bool),
         )

@@ -1,7 +1,8 @@
 """Waveforms for any source and receivers of a local network."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -12,20 +13,22 @@ from torch import Tensor
 
 from gm_pipelines import limits
 from gm_pipelines.diffusion.base import BasePipeline, StepCallback
+from gm_pipelines.diffusion.sampling import Generators, checked_latents
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.geography import checked_positions
 from gm_pipelines.physics.processing import fade
-from gm_pipelines.physics.source import MAX_REALISATIONS, SITE, Source
+from gm_pipelines.physics.source import SITE, Source
 from gm_pipelines.physics.traces import cut
 from gm_pipelines.wavefield.draws import Draws, coloured
 from gm_pipelines.wavefield.models import phase_retrieval as retrieval
 from gm_pipelines.wavefield.models.denoiser import SpectrogramDenoiser
 from gm_pipelines.wavefield.models.phase_stacks import PhaseStacks, stack_amplitudes
 from gm_pipelines.wavefield.models.prior import LEAD, Expectation, WavefieldPrior
-from gm_pipelines.wavefield.models.stft import DT, samples_of
+from gm_pipelines.wavefield.models.stft import BINS, DT, samples_of
 from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.output import WavefieldOutput, receiver_names
 from gm_pipelines.wavefield.peaks import scaled_to_peaks, scatter
+from gm_pipelines.wavefield.realisations import Realisation, realisations_of
 
 START, SAMPLES = -1.5, 1350  # the delivered time axis, to 12 s after the origin
 SPECTROGRAMS = ("network", "path", "mean")
@@ -48,7 +51,7 @@ class _Settings:
     temperature: float
     peak_spread: float
     site_spread: float
-    generator: torch.Generator | None
+    generator: torch.Generator | None  # for a scheduler that adds noise
     callback: StepCallback | None
 
 
@@ -68,7 +71,7 @@ class WavefieldPipeline(BasePipeline):
     @torch.no_grad()
     def __call__(
         self,
-        source: Source,
+        source: Source | Sequence[Source],
         receivers: ArrayLike,
         *,
         num_realisations: int | None = None,
@@ -80,76 +83,99 @@ class WavefieldPipeline(BasePipeline):
         peak_spread: float = 1.0,
         site_spread: float = 0.0,
         num_inference_steps: int | None = None,
-        generator: torch.Generator | None = None,
+        generator: Generators = None,
+        latents: Tensor | None = None,
         callback_on_step_end: StepCallback | None = None,
-        on_progress: Callable[[int], None] | None = None,
-    ) -> WavefieldOutput:
+        return_dict: bool = True,
+    ) -> WavefieldOutput | tuple:
         """The vertical motion at (latitude, longitude) `receivers`, as one coherent gather.
 
-        `num_realisations` adds a first axis. `temperature` scales how far each departs from the
+        `num_realisations`, or a list of sources, adds a first axis.
+        `temperature` scales how far each departs from the
         path's expected spectrogram and phase; 1 is all the way. `spectrogram` may be "path" or
         "mean" to do without the network, using that expectation or the mean of all paths.
         `peak_spread` scales the scatter of the peaks; 0 gives each receiver its median.
         `site_spread=1` also draws the unknown amplification of sites away from the stations.
-        `on_progress` is told how many traces each block has added.
+        `latents` replace the network's noise: (realisations, receivers, 1, bins, frames).
         """
-        if not isinstance(source, Source):
-            raise ValueError("Give the source as Source(latitude, longitude, depth_km, magnitude).")
-        positions = checked_positions(receivers)
-        count = 1 if num_realisations is None else num_realisations
-        limits.count("The number of realisations", count, MAX_REALISATIONS)
-        most = limits.MAX_OUTPUT_SAMPLES // SAMPLES
-        limits.count("Receivers times realisations", count * len(positions), most)
+        positions, wanted = (
+            checked_positions(receivers),
+            realisations_of(source, num_realisations, generator),
+        )
+        size = len(wanted), len(positions)
+        limits.count(
+            "Receivers times realisations", size[0] * size[1], limits.MAX_OUTPUT_SAMPLES // SAMPLES
+        )
         codes = receiver_names(len(positions), names)
-        self.prior.covered.check(source, positions, extrapolate)
+        for each in dict.fromkeys(each.source for each in wanted):
+            self.prior.covered.check(each, positions, extrapolate)
+        noise = (
+            None
+            if latents is None
+            else checked_latents(latents, (*size, 1, BINS, self.prior.config.frames))
+        )
         config = self.denoiser.config
         heat = config.get("temperature", 1.0) if temperature is None else temperature
         settings = _Settings(
             _one_of("spectrogram", spectrogram, SPECTROGRAMS),
             _one_of("phase_retrieval", phase_retrieval, RETRIEVALS),
             config.inference_steps if num_inference_steps is None else num_inference_steps,
-            limits.within("The temperature", heat, (0, 2)),
-            limits.within("The peak spread", peak_spread, (0, 3)),
-            limits.within("The site spread", site_spread, (0, 3)),
-            generator,
+            limits.within("`temperature`", heat, (0, 2)),
+            limits.within("`peak_spread`", peak_spread, (0, 3)),
+            limits.within("`site_spread`", site_spread, (0, 3)),
+            generator[0] if isinstance(generator, Sequence) else generator,
             callback_on_step_end,
         )
 
-        paths = source.paths(positions, self.prior.covered.centre)
-        waveforms = np.empty((count, len(paths), SAMPLES), np.float32)
-        p_times = np.full(len(paths), np.nan)
-        for where, block, anchors in self._blocks(paths, count, settings):
-            waveforms[where] = block
-            if self.prior.follows_p:
-                p_times[where[1]] = anchors
-            if on_progress:
-                on_progress(block.shape[0] * block.shape[1])
-        delivered = waveforms[0] if num_realisations is None else waveforms
+        waveforms, p_times = np.empty((*size, SAMPLES), np.float32), np.full(size, np.nan)
+        with self.progress_bar(total=p_times.size) as bar:
+            for where, block, anchors in self._blocks(wanted, positions, noise, settings):
+                waveforms[where] = block
+                if self.prior.follows_p:
+                    p_times[where] = anchors
+                bar.update(block.shape[0] * block.shape[1])
+        if isinstance(source, Source):
+            waveforms, p_times = waveforms[0] if num_realisations is None else waveforms, p_times[0]
+        else:
+            source = [each.source for each in wanted]
         units = self.prior.config.units
-        return WavefieldOutput(delivered, DT, START, units, source, positions, codes, p_times)
+        output = WavefieldOutput(waveforms, DT, START, units, source, positions, codes, p_times)
+        return output if return_dict else output.to_tuple()
 
     def _blocks(
-        self, paths: Array, count: int, settings: _Settings
+        self,
+        wanted: list[Realisation],
+        positions: Array,
+        latents: Array | None,
+        settings: _Settings,
     ) -> Iterator[tuple[tuple[slice, slice], Array, Array]]:
         """Blocks of (realisations, receivers, samples), with their place and their anchors."""
-        device = settings.generator.device if settings.generator else "cpu"
-        seed = int(torch.randint(2**62, (), generator=settings.generator, device=device))
-        frames, together = self.prior.config.frames, min(max(1, _BLOCK // len(paths)), 16)
-        for first in range(0, count, together):
-            numbers = range(first, min(first + together, count))
-            rngs = (np.random.default_rng([seed, number]) for number in numbers)
-            draws = [Draws(frames, SAMPLES + samples_of(frames), rng) for rng in rngs]
+        frames, together = self.prior.config.frames, min(max(1, _BLOCK // len(positions)), 16)
+        groups = groupby(range(len(wanted)), lambda i: (wanted[i].source, i // together))
+        for (source, _), members in groups:
+            numbers, paths = list(members), source.paths(positions, self.prior.covered.centre)
+            draws = [Draws(frames, SAMPLES + samples_of(frames), wanted[i].rng()) for i in numbers]
             chosen = None  # the start that the first receivers pick serves all the others
             for i in range(0, len(paths), _BLOCK):
-                block, anchors, chosen = self._block(paths[i : i + _BLOCK], draws, chosen, settings)
-                yield (slice(first, numbers.stop), slice(i, i + _BLOCK)), block, anchors
+                where = slice(numbers[0], numbers[-1] + 1), slice(i, i + _BLOCK)
+                given = None if latents is None else np.concatenate(latents[where])
+                block, anchors, chosen = self._block(
+                    paths[where[1]], draws, given, chosen, settings
+                )
+                yield where, block, anchors
 
     def _block(
-        self, paths: Array, draws: list[Draws], chosen: Tensor | None, settings: _Settings
+        self,
+        paths: Array,
+        draws: list[Draws],
+        given: Array | None,
+        chosen: Tensor | None,
+        settings: _Settings,
     ) -> tuple[Array, Array, Tensor | None]:
         prior, shape = self.prior, (len(draws), len(paths))
         normals = zip(*(each.at(paths[:, SITE]) for each in draws), strict=True)
         event, site, latent, start_noise, ambient = map(np.concatenate, normals)
+        latent = latent if given is None else given
         repeat = np.tile(np.arange(len(paths)), len(draws))
 
         expected = Expectation(*(x[repeat] for x in vars(prior.expect(paths)).values()))
@@ -230,5 +256,5 @@ def _tensor(values: Array) -> Tensor:
 
 def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
     if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+        raise ValueError(f"`{name}` must be {' or '.join(choices)}, not {value!r}.")
     return value

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from gm_pipelines import GroundMotionPipeline, Source, WavefieldPipeline
 from gm_pipelines.physics.geography import receiver_line
@@ -40,6 +41,33 @@ def test_a_seed_repeats_and_realisations_differ():
     assert np.array_equal(first.waveforms, again.waveforms)
     assert not np.allclose(*first.waveforms, atol=1e-9)
     assert len({trace.id for trace in first.to_stream()}) == 6
+
+
+def test_each_row_of_a_batch_is_the_single_call_with_its_source_and_generator():
+    sources = [SOURCE, replace(SOURCE, depth_km=4.5, magnitude=2.5)]
+    batch = tiny_pipeline()(sources, RECEIVERS, generator=[seeded(1), seeded(2)])
+    for row, source in enumerate(sources):
+        single = tiny_pipeline()(source, RECEIVERS, generator=seeded(row + 1))
+        assert np.array_equal(batch["waveforms"][row], single.waveforms)
+        assert np.array_equal(batch.gather(row).p_times, single.p_times)
+        assert batch.gather(row).source == source
+
+
+def test_latents_replace_the_networks_noise_and_a_tuple_begins_with_the_waveforms():
+    seen, noise = [], torch.randn(1, 3, 1, 16, 128, generator=seeded())
+    for seed in (1, 2):
+        waveforms, *_ = tiny_pipeline()(
+            SOURCE,
+            RECEIVERS,
+            latents=noise,
+            generator=seeded(seed),
+            callback_on_step_end=lambda pipe, step, time, state: seen.append(state["latents"]),
+            return_dict=False,
+        )
+    assert waveforms.shape == (3, 1350)
+    assert torch.allclose(seen[0], seen[len(seen) // 2], atol=0.05)  # the drawn peaks still differ
+    with pytest.raises(ValueError, match=r"`latents` must have the shape \(1, 2, "):
+        tiny_pipeline()(SOURCE, RECEIVERS[:2], latents=noise)
 
 
 def test_without_spread_every_realisation_has_the_median_peak():
@@ -119,9 +147,9 @@ def test_ambient_noise_has_the_asked_spectrum():
         ({}, {"receivers": []}, "pairs"),
         ({}, {"receivers": (46, 8)}, "pairs"),
         ({}, {"num_realisations": 10**9}, "realisations"),
-        ({}, {"names": ["A", "A", "B"]}, "different names"),
+        ({}, {"names": ["A", "A", "B"]}, "different `names`"),
         ({}, {"names": ["A", "../B", "C"]}, "does not fit miniSEED"),
-        ({}, {"site_spread": -1}, "site spread"),
+        ({}, {"site_spread": -1}, "`site_spread`"),
         ({}, {"phase_retrieval": "magic"}, "prm or"),
     ],
 )

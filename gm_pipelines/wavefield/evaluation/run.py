@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
@@ -127,13 +128,13 @@ def evaluate_wavefields(
     max_distance_km: float = 16.0,
     picker: Picker = aic_picker,
     seed: int = 0,
-    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    progress: bool = True,
 ) -> results.WavefieldEvaluation:
     """Score the pipeline, its parts without the network, and the nearest of the `train` traces.
 
     A station counts as left out if the pipeline was not trained on it.
     """
-    limits.count("The number of realisations", realisations, 100)
+    limits.count("`samples`", realisations, 100)
     known = list(pipe.prior.covered.stations)
     near = (gather.within(max_distance_km) for gather in held_out)
     gathers = [replace(g, left_out=~np.isin(g.stations, known)) for g in near if len(g)]
@@ -157,7 +158,7 @@ def evaluate_wavefields(
     traces: dict[str, list[Array]] = {
         m: [] for m in results.METHODS if m in (*calls, results.NEAREST)
     }
-    for gather in progress(gathers):
+    for gather in tqdm(gathers, "Evaluating", delay=2, leave=False, disable=not progress):
         state = generator.get_state()
         for method, (kind, count) in calls.items():
             generator.set_state(state)  # the same draws, so that the methods differ by no luck
