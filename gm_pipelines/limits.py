@@ -26,7 +26,7 @@ def positive(name: str, value: float) -> float:
 def within(name: str, value: float, bounds: tuple[float, float], unit: str = "") -> float:
     """Return `value` as a float, or refuse it unless it lies within `bounds`."""
     if not isinstance(value, Real) or not bounds[0] <= value <= bounds[1]:
-        span = f"{bounds[0]:g} to {bounds[1]:g} {unit}".strip()
+        span = f"{bounds[0]:,g} to {bounds[1]:,g} {unit}".strip()
         raise ValueError(f"{name} must be from {span}, not {value}.")
     return float(value)
 

@@ -5,14 +5,6 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-# The library's name for an option, where a command has another.
-_PARAMETER_OF = {
-    "period_range": "periods",
-    "vertical_spectrum": "vertical",
-    "significant_duration": "duration",
-    "arias_intensity": "arias",
-}
-
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -28,7 +20,7 @@ class Command(TyperCommand):
         flags = {option.name: option.opts[0] for option in self.params}
 
         def flag(field: re.Match[str]) -> str:
-            return flags.get(field[1]) or flags.get(_PARAMETER_OF.get(field[1], "")) or field[0]
+            return flags.get(field[1], field[0])
 
         try:
             return super().invoke(ctx)

@@ -55,7 +55,7 @@ def evaluate(
     name = Path(checkpoint).resolve().name if Path(checkpoint).is_dir() else checkpoint
     options |= {"name": name, "seed": seed, "overwrite": overwrite}
     if isinstance(pipeline, GroundMotionPipeline):
-        from gm_pipelines.cli.suite_display import print_table
+        from gm_pipelines.cli.display import print_table
         from gm_pipelines.ground_motion.evaluation.report import headline_table
         from gm_pipelines.ground_motion.evaluation.run import evaluate_ground_motion
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gm_pipelines.cli.suite_display import printable
+from gm_pipelines.cli.display import printable
 
 if TYPE_CHECKING:
     from gm_pipelines.physics.record import Record

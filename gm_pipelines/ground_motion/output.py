@@ -2,69 +2,76 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from diffusers.utils import BaseOutput
 
-from gm_pipelines.matching.assessment import Assessment
+from gm_pipelines.io.recordings import Recording
+from gm_pipelines.matching.block import motion_of
+from gm_pipelines.matching.judge import Assessment
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
-from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.reports.suite.summary import SuiteSummary
+from gm_pipelines.targets.target import Target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-COMPONENTS = ("H1", "H2", "V")
 
-
-@dataclass(frozen=True, eq=False)
-class GroundMotionOutput:
+@dataclass
+class GroundMotionOutput(BaseOutput):
     """`acceleration` is (records, components, samples) in m/s², zero beyond each of `lengths`.
 
-    Each record has one assessment a component, or one for its RotD100 pair and one for its
-    vertical. `row_spectra` holds each record's target for each component. `conditions` is what
-    was in force, with a duration that the pipeline chose, and `typical` gives the 16th, 50th and
-    84th percentiles of intensity measures among recordings of that spectrum and duration. Both
-    describe the first record.
+    Each record has its own target, and one assessment a component, or one for its RotD100 pair
+    and one for its vertical. `typical` gives the 16th, 50th and 84th percentiles of intensity
+    measures among recordings of the first record's spectrum and duration.
     """
 
     acceleration: Array
     dt: float
     lengths: Array
     assessments: tuple[tuple[Assessment, ...], ...]
-    row_spectra: tuple[tuple[Spectrum, ...], ...]
-    period_range: tuple[float, float]
+    targets: tuple[Target, ...]
     match: bool | str
-    conditions: dict[str, Any]
     typical: dict[str, tuple[float, ...]]
 
     @property
     def converged(self) -> Array:
         """For each record, whether its delivered samples meet every tolerance."""
-        return np.array([all(part.converged for part in parts) for parts in self.assessments])
+        return np.array([not self.misses(index) for index in range(len(self.lengths))])
 
     @property
-    def spectra(self) -> tuple[Spectrum, ...]:
-        """The first record's target for each component, which a suite's records all share."""
-        return self.row_spectra[0]
+    def conditions(self) -> dict[str, float | None]:
+        """Those in force for the first record, with a duration that the pipeline chose."""
+        names = ("significant_duration", "arias_intensity", "onset", "centroid")
+        return {name: getattr(self.targets[0].energy, name) for name in names}
+
+    def misses(self, index: int) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(miss for part in self.assessments[index] for miss in part.misses)
+        )
+
+    def motion(self, index: int, name: str = "") -> Recording:
+        ground = self.acceleration[index, :, : self.lengths[index]]
+        return motion_of(ground, self.dt, name or f"record_{index + 1}")
 
     def records(self, index: int) -> list[Record]:
         """The components of one record."""
-        return [
-            Record(samples[: self.lengths[index]], self.dt, "", name, vertical=name == "V")
-            for samples, name in zip(self.acceleration[index], COMPONENTS, strict=False)
-        ]
+        return list(self.motion(index).components)
 
     def plot(self) -> "Figure":
-        from gm_pipelines.reports.suite.figure import plot_suite
-
-        return plot_suite(self)
+        return self._summary().plot()
 
     def to_dataframe(self) -> "DataFrame":
-        from gm_pipelines.reports.suite.table import suite_table
+        return self._summary().to_dataframe()
 
-        return suite_table(self)
+    def _summary(self) -> SuiteSummary:
+        summary = SuiteSummary()
+        for index, target in enumerate(self.targets):
+            summary.add(self.motion(index), target, self.misses(index), shown=True)
+        return summary
 
     @staticmethod
     def join(parts: Sequence["GroundMotionOutput"]) -> "GroundMotionOutput":
@@ -73,7 +80,7 @@ class GroundMotionOutput:
             acceleration=stack_padded([record for part in parts for record in part.acceleration]),
             lengths=np.concatenate([part.lengths for part in parts]),
             assessments=tuple(row for part in parts for row in part.assessments),
-            row_spectra=tuple(row for part in parts for row in part.row_spectra),
+            targets=tuple(row for part in parts for row in part.targets),
         )
 
 

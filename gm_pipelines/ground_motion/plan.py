@@ -1,136 +1,73 @@
-"""From a request to what the network is told and what the matcher must reach."""
+"""From a request to one record's whole target, and what the network is told of it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
+from gm_pipelines import limits
 from gm_pipelines.ground_motion.models.conditions import PERIODS, Conditions
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
-from gm_pipelines.matching.fit import Target
-from gm_pipelines.matching.goals import EnergyGoal, log_grid
-from gm_pipelines.matching.solver import DESIGN, RECORDED
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.processing import remove_offset
-from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.spectra import response_spectrum
+from gm_pipelines.physics.processing import without_offset
 from gm_pipelines.targets.energy import HusidCurve
-from gm_pipelines.targets.motion_request import MotionRequest, check_centroid
+from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Energy, Target
 
 _ROTD100_OVER_COMPONENT = 1.2
 _PLAUSIBLE_DURATIONS = (4.0, 60.0)
 _SKEWS = (0.25, 5.0)
+# Where the centroid may lie between T5 and T95. Recordings stay well inside this.
+_CENTROID_PLACE = np.array([0.2, 0.7])
 # Of the time before T5, and of that after T95.
 _FADE_SHARES, _LONGEST_FADE = np.array([0.7, 0.3]), 12.0
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """One record: `conditions` for each component, and `targets` that cover them in order."""
+    """One record: its target, `conditions` for each component, and its time axis."""
 
+    target: Target
     conditions: tuple[Conditions, ...]
-    targets: tuple[Target, ...]
+    dt: float
     samples: int
     #: How long the sample takes to fade in and out, in s, unless its energy history is given.
     fades: tuple[float, float] | None = None
 
-    @property
-    def dt(self) -> float:
-        return self.targets[0].dt
 
-    @property
-    def components_of_targets(self) -> list[tuple[int, ...]]:
-        components = iter(range(len(self.conditions)))
-        return [tuple(next(components) for _ in target.energies) for target in self.targets]
+def plan_record(
+    request: SuiteRequest, target: Target, dt: float, statistics: RecordingStatistics
+) -> Plan:
+    """`target` is the request's, with a duration."""
+    if request.like:
+        own = Conditions.of_record(without_offset(request.like))
+        return Plan(target, (own,), dt, round(own.husid.length / dt) + 1)
 
-    @property
-    def spectra(self) -> tuple[Spectrum, ...]:
-        return tuple(target.spectrum for target in self.targets for _ in target.energies)
-
-    @property
-    def stated(self) -> dict[str, Any]:
-        """The energy conditions in force. None is a condition that is left free."""
-        names = ("significant_duration", "arias_intensity", "onset", "centroid")
-        return {name: getattr(self.targets[0].energies[0], name) for name in names}
-
-
-def plan_like(record: Record, request: MotionRequest) -> Plan:
-    """Only the record's spectrum, scalars and coarse Husid curve get past this function."""
-    record = replace(record, acceleration=remove_offset(record.acceleration, record.dt))
-    conditions, dt = Conditions.of_record(record), request.time_step
-    periods = np.r_[0, log_grid(0.01, max(20.0, request.band[1]), 2 * RECORDED.periods_per_decade)]
-    sa = response_spectrum(record.acceleration, record.dt, periods)
-    spectrum = Spectrum(periods, sa, "m/s2", description=record.name or "a record's own spectrum")
-    energy = EnergyGoal(
-        conditions.significant_duration,
-        conditions.onset,
-        conditions.centroid,
-        conditions.arias_intensity,
-        (conditions.husid.times, conditions.husid.shares),
-    )
-    effort = RECORDED.limited_to(request.max_matching_steps)
-    target = Target(spectrum, request.band, dt, (energy,), effort, recorded=True)
-    return Plan((conditions,), (target,), round(conditions.husid.length / dt) + 1)
-
-
-def plan_design(request: MotionRequest, duration: float, statistics: RecordingStatistics) -> Plan:
-    husid = _husid(request, duration, statistics)
-    detailed = (curve := request.curve) is not None
-    horizontal = EnergyGoal(
-        duration,
-        curve.onset if curve else request.onset or (request.centroid and husid.onset),
-        request.centroid,
-        request.arias_intensity,
-        (husid.times, husid.shares) if detailed else None,
-        strong_phase=request.strong_phase,
-    )
-    floors = request.strong_phase and replace(request.strong_phase, power=None)
-    energies = (
-        horizontal,
-        horizontal,
-        replace(horizontal, arias_intensity=None, strong_phase=floors),
-    )
-    paired = request.match == "rotd100"
+    energy, components = target.energy, request.component_count
+    # At least three of the longest period, which must have time to build up.
+    least, duration = max(request.shortest_record, 3 * target.period_range[1]), energy.duration
+    husid = energy.husid or _usual_husid(energy, least, statistics)
+    if energy.centroid and not energy.onset:
+        target = target.with_energy(onset=husid.onset)
 
     conditions = []
-    for index, (spectrum, energy) in enumerate(zip(request.spectra, energies, strict=False)):
-        share = 1 / _ROTD100_OVER_COMPONENT if paired and index < 2 else 1
-        sa, pga = at_model_periods(spectrum)
-        conditions.append(
-            Conditions(
-                share * sa,
-                share * pga,
-                husid,
-                detailed,
-                husid.onset,
-                duration,
-                husid.centroid if detailed else request.centroid,
-                energy.arias_intensity,
-                vertical=index == 2,
-            )
+    for part in target.parts(min(components, 2), components == 3):
+        assert part.spectrum
+        share = 1 / _ROTD100_OVER_COMPONENT if len(part.energies) == 2 else 1
+        sa, pga = at_model_periods(part.spectrum)
+        centroid = husid.centroid if energy.husid else energy.centroid
+        told = Conditions(
+            share * sa, share * pga, husid, bool(energy.husid), husid.onset, duration, centroid
         )
-
-    effort, dt = DESIGN.limited_to(request.max_matching_steps), request.time_step
-    counts = [2, 0, 1] if paired else [1, 1, 1]
-    targets = [
-        Target(
-            spectrum, request.band, dt, (energy,) * count, effort, band_limited=request.dt is None
-        )
-        for spectrum, energy, count in zip(request.spectra, energies, counts, strict=False)
-        if count
-    ]
+        conditions += [
+            replace(told, arias_intensity=own.arias_intensity, vertical=part.vertical)
+            for own in part.energies
+        ]
     # Many training records were triggered late or cut short, and some samples take after them.
     quiet = husid.onset, husid.length - husid.onset - duration
-    fades = None if detailed else tuple(np.minimum(_FADE_SHARES * quiet, _LONGEST_FADE))
-    samples = int(np.ceil(husid.length / dt - 1e-6)) + 1
-    return Plan(tuple(conditions), tuple(targets), samples, fades)
-
-
-def stated_duration(request: MotionRequest) -> float | None:
-    curve = request.curve
-    return curve.significant_duration if curve else request.significant_duration
+    fades = None if energy.husid else tuple(np.minimum(_FADE_SHARES * quiet, _LONGEST_FADE))
+    return Plan(target, tuple(conditions), dt, int(np.ceil(husid.length / dt - 1e-6)) + 1, fades)
 
 
 def plausible_duration(spectrum: Spectrum, statistics: RecordingStatistics) -> float:
@@ -146,26 +83,18 @@ def at_model_periods(spectrum: Spectrum) -> tuple[Array, float]:
     return spectrum(PERIODS) / eta**resonance, float(spectrum(0))
 
 
-def _husid(request: MotionRequest, duration: float, statistics: RecordingStatistics) -> HusidCurve:
-    least = request.min_length or 0.0
-    if curve := request.curve:
-        # A table may stop the moment that it reaches 1; the ground needs time to come to rest.
-        length = max(curve.length, curve.onset + 1.25 * duration, least)
-        times = np.union1d(curve.times, [length])
-        return HusidCurve(times, curve(times)).coarsened()
-
-    onset = request.onset or statistics.natural_onset(duration)
-    if request.centroid is not None and request.onset is None:
+def _usual_husid(energy: Energy, least: float, statistics: RecordingStatistics) -> HusidCurve:
+    duration = energy.duration
+    onset, centroid = energy.onset or statistics.natural_onset(duration), energy.centroid
+    if centroid and not energy.onset:
         usual = statistics.husid(onset, duration, statistics.natural_length(onset, duration))
-        onset = max(onset + request.centroid - usual.centroid, 0.5)
-    # Whole seconds, and at least three of the longest period, which must have time to build up.
-    length = float(
-        np.ceil(max(statistics.natural_length(onset, duration), least, 3 * request.band[1]))
-    )
-    if (centroid := request.centroid) is None:
+        onset = max(onset + centroid - usual.centroid, 0.5)
+    length = float(np.ceil(max(statistics.natural_length(onset, duration), least)))
+    if not centroid:
         return statistics.husid(onset, duration, length)
 
-    check_centroid(centroid, onset, duration)
+    name = f"With T5 at {onset:.3g} s and a D5-95 of {duration:.3g} s, `centroid`"
+    limits.within(name, centroid, tuple(onset + _CENTROID_PLACE * duration), "s")
 
     def lateness(skew: float) -> float:
         return statistics.husid(onset, duration, length, skew).centroid - centroid

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gm_pipelines import limits
-from gm_pipelines.matching.assessment import Assessment
-from gm_pipelines.matching.fit import Target
-from gm_pipelines.matching.goals import EnergyGoal
-from gm_pipelines.matching.solver import GENTLE
+from gm_pipelines.matching.goals import Restraints, SpectralGoal
+from gm_pipelines.matching.judge import Assessment, assess
+from gm_pipelines.matching.solver import GENTLE, match
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import integrate, velocity_and_displacement
 from gm_pipelines.physics.processing import correct_baseline, remove_offset
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum
 from gm_pipelines.targets.energy import HusidCurve
-from gm_pipelines.targets.motion_request import checked_steps, covered_band
+from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Energy, Target
 
 _HUSID_BINS = 20
 # The second is for a recording so strong beyond the band that Sa inside could not come down.
@@ -29,10 +29,11 @@ _BRAKING_SECONDS = 2.0
 
 @dataclass(frozen=True, eq=False)
 class MatchedRecord:
-    """The adjusted record and how it meets the target. `seed` is the recording times `factor`."""
+    """The adjusted record and how it meets its target. `seed` is the recording times `factor`."""
 
     record: Record
     assessment: Assessment
+    target: Target
     seed: Record
     factor: float
 
@@ -58,30 +59,42 @@ def match_record(
 
     One that meets the target already is left as it is.
     """
-    limits.within("The record's length", record.times[-1], (1, limits.MAX_SECONDS), "s")
-    limits.within("The record's time step", record.dt, (1e-4, 0.05), "s")
-    band = covered_band([spectrum], period_range)
-    samples = _at_rest(record.acceleration, record.dt)
-    husid = HusidCurve.from_record(replace(record, acceleration=samples))
-    periods = np.geomspace(*band, 50)
-    sa = response_spectrum(samples, record.dt, periods, spectrum.damping)
-    factor = float(np.exp(np.log(spectrum(periods) / sa).mean()))
-    times = np.r_[0, husid.arrival(np.arange(1, _HUSID_BINS) / _HUSID_BINS), husid.length]
-    energy = EnergyGoal(husid.significant_duration, husid.onset, husid=(times, husid(times)))
-    effort = GENTLE.limited_to(checked_steps(max_matching_steps))
+    request = SuiteRequest(
+        spectrum, period_range=period_range, max_matching_steps=max_matching_steps
+    )
+    matched = adjust(replace(record, vertical=False), request)
+    return replace(matched, record=replace(matched.record, vertical=record.vertical))
 
-    for scale in (1.0, factor):
-        ground = scale * samples[None]
-        target = Target(spectrum, band, record.dt, (replace(energy, recording=ground[0]),), effort)
-        if (assessment := target.assess(ground)).converged:
+
+def adjust(record: Record, request: SuiteRequest) -> MatchedRecord:
+    dt, target = record.dt, replace(request.target, generated=False, band_limited=False)
+    limits.within("The record's length", record.times[-1], (1, limits.MAX_SECONDS), "s")
+    limits.within("The record's time step", dt, (1e-4, 0.05), "s")
+    samples = _at_rest(record.acceleration, dt)
+    husid = HusidCurve.from_record(replace(record, acceleration=samples))
+    times = np.r_[0, husid.arrival(np.arange(1, _HUSID_BINS) / _HUSID_BINS), husid.length]
+    energy = Energy(husid.significant_duration, husid.onset, husid=HusidCurve(times, husid(times)))
+    spectrum = (target.vertical if record.vertical else None) or target.horizontal[0]
+    periods = np.geomspace(*target.period_range, 50)
+    sa = response_spectrum(samples, dt, periods, spectrum.damping)
+
+    for factor in (1.0, float(np.exp(np.log(spectrum(periods) / sa).mean()))):
+        ground = seed = factor * samples[None]
+        own = replace(energy, displacement=float(velocity_and_displacement(seed[0], dt)[1][-1]))
+        target = replace(target, energies=(own,), vertical_energy=own)
+        [part] = target.parts(int(not record.vertical), record.vertical)
+        if (assessment := assess(ground, dt, target, part)).converged:
             break
-    else:
-        for reach in _REACHES:
-            ground = replace(target, reach=reach).match(scale * samples[None])
-            if (assessment := target.assess(ground)).converged:
-                break
-    adjusted, seed = (replace(record, acceleration=a) for a in (ground[0], scale * samples))
-    return MatchedRecord(adjusted, assessment, seed, scale)
+    effort = GENTLE.limited_to(request.max_matching_steps)
+    spectral = SpectralGoal.of(spectrum, target.period_range, dt, effort.periods_per_decade)
+    for reach in _REACHES:
+        if not assessment.converged:
+            ground = match(
+                seed, dt, spectral.band_only(reach), [own], effort, Restraints(recording=seed)
+            )
+            assessment = assess(ground, dt, target, part)
+    adjusted, scaled = (replace(record, acceleration=samples[0]) for samples in (ground, seed))
+    return MatchedRecord(adjusted, assessment, target, scaled, factor)
 
 
 def _at_rest(acceleration: Array, dt: float) -> Array:
@@ -93,6 +106,5 @@ def _at_rest(acceleration: Array, dt: float) -> Array:
     if abs(velocity[-1]) > _DRIFTING * np.abs(velocity).max():
         return correct_baseline(samples, dt)
     braking = np.hanning(min(round(_BRAKING_SECONDS / dt), len(samples)))
-    return samples - np.pad(braking, (len(samples) - len(braking), 0)) * velocity[-1] / (
-        dt * braking.sum()
-    )
+    braking *= velocity[-1] / (dt * braking.sum())
+    return samples - np.pad(braking, (len(samples) - len(braking), 0))

@@ -11,10 +11,11 @@ from scipy import fft
 
 from gm_pipelines.matching import projection
 from gm_pipelines.matching.energy_rows import EnergyRows
-from gm_pipelines.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.matching.goals import Restraints, SpectralGoal
 from gm_pipelines.matching.shaping import confiner
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import local_power, taper_ends
+from gm_pipelines.targets.target import Energy
 
 _SWEEPS = 8
 _ENVELOPE_SECONDS, _LEAST_FREEDOM = 1.5, 0.01
@@ -29,18 +30,22 @@ class Corrector:
         ground: Array,
         dt: float,
         spectral: SpectralGoal,
-        energies: Sequence[EnergyGoal],
+        energies: Sequence[Energy],
         onsets: Sequence[float],
+        restraints: Restraints,
     ) -> None:
         self.dt, self.samples = dt, ground.shape[1]
         power = local_power(ground, dt, _ENVELOPE_SECONDS)
         freedom = taper_ends(np.sqrt(power + _LEAST_FREEDOM**2), dt)
         self.freedom, self.pulse = freedom.astype(np.float32), _pulse(ground, dt)
-        self._confine = confiner(spectral, energies, dt, self.samples)
+        self._confine = confiner(spectral, dt, self.samples)
         self.correction = np.zeros(ground.shape, np.float32)
+        rests = np.zeros(ground.shape) if restraints.recording is None else restraints.recording
         self.energies = [
-            EnergyRows(component, dt, goal, onset, freedom, spectral.longest_period)
-            for component, goal, onset in zip(ground, energies, onsets, strict=True)
+            EnergyRows(
+                component, dt, goal, onset, freedom, spectral.longest_period, restraints, rest
+            )
+            for component, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
         table, self.layout = projection.influence_table(
             self.pulse, dt, spectral.periods, spectral.damping, self.samples

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from gm_pipelines.matching.goals import EnergyGoal
+from gm_pipelines.matching.goals import Restraints
 from gm_pipelines.matching.projection import HIGH, LOW, SOFTNESS, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
 from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.targets.target import Energy
 
 PARTNER_CORRELATION = 0.03
 _FIRM = 1e-3
@@ -25,23 +26,25 @@ _FLOOR_SOFTNESS = 0.05
 
 
 class EnergyRows:
-    """Each exact condition is `linear · a = 0` or `quadratic · a² = total`."""
+    """Each exact condition is `linear · a = linear · rest` or `quadratic · a² = total`."""
 
     def __init__(
         self,
         acceleration: Array,
         dt: float,
-        goal: EnergyGoal,
+        goal: Energy,
         onset: float,
         freedom: Array,
         longest_period: float,
+        restraints: Restraints,
+        rest: Array,
     ) -> None:
         self.goal, self.freedom, self.dt = goal, freedom, dt
-        samples, duration = len(acceleration), goal.significant_duration
+        samples, duration = len(acceleration), goal.duration
         times = np.arange(samples) * dt
 
         self.longest_period = max(longest_period, LONGEST_PERIOD)
-        self.rest = np.zeros(samples) if goal.recording is None else goal.recording.copy()
+        self.rest, self.correlation_limits = rest.copy(), restraints.correlation_limits
         self.rest[0] /= 2  # its weight in a trapezoid integral, which the rows leave out
         self.linear = drift_conditions(acceleration, dt, freedom, self.longest_period)
         marks = {0.05: onset, 0.95: onset + duration}
@@ -58,7 +61,7 @@ class EnergyRows:
             self.totals = np.append(self.totals, self.energy)
         self.quadratic, self.rounded = np.array(steps + smooth), np.array(ramps + smooth)
 
-        others = goal.others.reshape(-1, samples)
+        others = restraints.others.reshape(-1, samples)
         self.others = others / np.linalg.norm(others, axis=1, keepdims=True)
         # After the constant rows: the quadratics' gradients, the partner, and the record itself.
         fixed = len(self.linear) + len(others)
@@ -69,8 +72,10 @@ class EnergyRows:
         starts = np.zeros(len(self.values) - 1)
         self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, _FIRM)
         if goal.husid:
-            edges, unique = np.unique(np.round(goal.husid[0] / dt).astype(int), return_index=True)
-            self.edges, self.shares = np.minimum(edges, samples), np.diff(goal.husid[1][unique])
+            edges, unique = np.unique(
+                np.round(goal.husid.times / dt).astype(int), return_index=True
+            )
+            self.edges, self.shares = np.minimum(edges, samples), np.diff(goal.husid.shares[unique])
             first, lengths = self.edges[:-1], np.diff(self.edges)
             bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
             self._rows = np.concatenate([self._rows, bins])
@@ -102,7 +107,7 @@ class EnergyRows:
         ]
         plays = [
             np.zeros(len(self.linear)),
-            self.goal.correlation_limits * size,
+            self.correlation_limits * size,
             np.zeros(len(self.quadratic)),
             [PARTNER_CORRELATION * size],
         ]

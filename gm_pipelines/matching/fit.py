@@ -1,82 +1,54 @@
-"""A target for one or two components: matching a seed to it, and judging the result."""
+"""Matching one part of a generated record to its target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from gm_pipelines.matching.assessment import (
-    Assessment,
-    assess,
-    husid_misfit,
-    pair_misses,
-    strays_outside,
-)
 from gm_pipelines.matching.energy_rows import PARTNER_CORRELATION
-from gm_pipelines.matching.goals import EnergyGoal, SpectralGoal
-from gm_pipelines.matching.solver import Effort, match
+from gm_pipelines.matching.goals import LOOSE_RANGE, Restraints, SpectralGoal
+from gm_pipelines.matching.judge import pair_readings
+from gm_pipelines.matching.solver import DESIGN, RECORDED, match
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.physics.intensity import husid_curve
+from gm_pipelines.physics.spectra import log_grid, peak_spectrum
+from gm_pipelines.targets.target import Part, Target
 
-SUITE_CORRELATION = 0.12
+_SUITE_CORRELATION = 0.12
 _HUSID_MISFIT = 0.002
+_STRAY, _LOOSE_PERIODS_PER_DECADE = 0.22, 100
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """A spectrum for one component, or a RotD100 spectrum for two, with each one's energy.
+def fit(
+    seed: Array,
+    dt: float,
+    target: Target,
+    part: Part,
+    most_steps: int | None,
+    partners: Sequence[Array],
+    suite: Sequence[Array],
+) -> Array:
+    """Adjust `seed`, uncorrelated with its `partners` and with the rest of its `suite`."""
+    assert part.spectrum
+    effort = (RECORDED if target.fit == "jagged" else DESIGN).limited_to(most_steps)
+    spectral = SpectralGoal.of(part.spectrum, target.period_range, dt, effort.periods_per_decade)
+    limits = np.repeat([PARTNER_CORRELATION, _SUITE_CORRELATION], [len(partners), len(suite)])
+    restraints = Restraints(np.reshape([*partners, *suite], (-1, seed.shape[1])), limits)
+    return match(seed, dt, spectral, part.energies, effort, restraints)
 
-    A `recorded` spectrum is a real record's own, and jagged.
-    """
 
-    spectrum: Spectrum
-    band: tuple[float, float]
-    dt: float
-    energies: tuple[EnergyGoal, ...]
-    effort: Effort
-    recorded: bool = False
-    band_limited: bool = False
-    reach: float = 1.8
-
-    @cached_property
-    def spectral_goal(self) -> SpectralGoal:
-        density = self.effort.periods_per_decade
-        goal = SpectralGoal.of(self.spectrum, self.band, self.spectrum.damping, self.dt, density)
-        return goal if self.energies[0].recording is None else goal.band_only(self.reach)
-
-    def match(
-        self, seed: Array, partners: Sequence[Array] = (), suite: Sequence[Array] = ()
-    ) -> Array:
-        """Adjust `seed`, uncorrelated with its `partners` and with the rest of its `suite`."""
-        others = np.reshape([*partners, *suite], (-1, seed.shape[1]))
-        limits = np.repeat([PARTNER_CORRELATION, SUITE_CORRELATION], [len(partners), len(suite)])
-        goals = [replace(goal, others=others, correlation_limits=limits) for goal in self.energies]
-        return match(seed, self.dt, self.spectral_goal, goals, self.effort)
-
-    def flaw(self, ground: Array, twin: Array | None) -> float:
-        """Above zero if another draw is worth trying, even if this one is within every tolerance.
-
-        `twin` is the other horizontal, if it was matched on its own to the same spectrum.
-        """
-        if self.recorded:
-            return max(husid_misfit(ground[0], self.dt, self.energies[0]) - _HUSID_MISFIT, 0.0)
-        if strays_outside(ground, self.dt, self.spectrum, self.band):
-            return 1.0
-        if twin is None:
-            return 0.0
-        pair = np.concatenate([twin, ground])
-        return float(bool(pair_misses(pair, self.dt, self.band, self.spectrum.damping)))
-
-    def assess(self, ground: Array, partners: Sequence[Array] = ()) -> Assessment:
-        goals = self.energies
-        return assess(
-            ground,
-            self.dt,
-            self.spectrum,
-            self.band,
-            goals,
-            partners,
-            self.recorded,
-            self.band_limited,
-        )
+def flaw(ground: Array, dt: float, target: Target) -> float:
+    """Above zero if another draw is worth trying, even if this one is within every tolerance."""
+    if target.fit == "jagged" and target.energy.husid:
+        wanted = target.energy.husid(np.arange(ground.shape[1]) * dt)
+        misfit = np.sum((husid_curve(ground[0]) - wanted) ** 2) / np.sum((1 - wanted) ** 2)
+        return max(misfit - _HUSID_MISFIT, 0.0)
+    periods = log_grid(*LOOSE_RANGE, _LOOSE_PERIODS_PER_DECADE)
+    outside = periods[(periods < target.period_range[0]) | (periods > target.period_range[1])]
+    flaws = 0
+    for rows, spectrum, *_ in target.parts(min(len(ground), 2), len(ground) == 3):
+        assert spectrum
+        ratio = peak_spectrum(ground[rows], dt, outside, spectrum.damping) / spectrum(outside)
+        flaws += bool((np.abs(ratio - 1) > _STRAY).any())
+    if len(ground) > 1 and len(target.horizontal) == 1 and not target.rotd100:
+        flaws += any(reading.missed for reading in pair_readings(ground[:2], dt, target))
+    return flaws

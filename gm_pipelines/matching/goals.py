@@ -1,6 +1,5 @@
 """What a matched record must reach."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.processing import fade
-from gm_pipelines.targets.strong_phase import StrongPhaseGoal
+from gm_pipelines.physics.spectra import log_grid
+from gm_pipelines.targets.spectrum import Spectrum
 
 _LOOSE_PERIODS_PER_DECADE = 40
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)
@@ -20,10 +20,6 @@ _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 _FREE = 100.0
 # Over this share of their reach beyond the band, a recording's changes are at full strength.
 _FULL_SHARE = 0.24
-
-
-def log_grid(first: float, last: float, per_decade: float) -> Array:
-    return np.geomspace(first, last, int(np.ceil(per_decade * np.log10(last / first))) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +41,13 @@ class SpectralGoal:
     @classmethod
     def of(
         cls,
-        spectrum: Callable[[Array], Array],
+        spectrum: Spectrum,
         band: tuple[float, float],
-        damping: float,
         dt: float,
         per_decade: float,
     ) -> "SpectralGoal":
         # The less the damping, the faster Sa changes between periods.
-        density = per_decade * np.clip(0.05 / max(damping, 1e-3), 0.6, 3)
+        density = per_decade * np.clip(0.05 / spectrum.damping, 0.6, 3)
         shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
         stiff = np.r_[dt / 4, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
         inside = log_grid(*band, density)
@@ -63,7 +58,7 @@ class SpectralGoal:
         bounds = np.where(in_band[:, None], 1.0, _LOOSE_BOUNDS)
         bounds[0], bounds[-len(_DRIFT_PERIODS) :, 0] = _PGA_BOUNDS, 0
         lower, upper = target * bounds.T
-        return cls(periods, target, lower, upper, in_band, damping)
+        return cls(periods, target, lower, upper, in_band, spectrum.damping)
 
     def band_only(self, reach: float) -> "SpectralGoal":
         """The same in the band, with the rest and PGA left free."""
@@ -98,20 +93,14 @@ class SpectralGoal:
 
 
 @dataclass(frozen=True, eq=False)
-class EnergyGoal:
-    """The timing and amount of one component's energy. What is None is left to the record.
+class Restraints:
+    """What ties a record to others.
 
-    `husid` is (times, shares), held bin by bin. The component's correlation with each row of
-    `others` must stay within that row's `correlation_limits`. A `recording` is kept as it is
-    outside the band, and the ground comes to rest where it does.
+    Each component's correlation with each row of `others` must stay within that row's
+    `correlation_limits`. A `recording` (components, samples) is kept as it is outside the band,
+    and the ground comes to rest where it does.
     """
 
-    significant_duration: float
-    onset: float | None = None
-    centroid: float | None = None
-    arias_intensity: float | None = None
-    husid: tuple[Array, Array] | None = None
-    strong_phase: StrongPhaseGoal | None = None
-    recording: Array | None = None
     others: Array = field(default_factory=lambda: np.empty((0, 1)))
     correlation_limits: Array = field(default_factory=lambda: np.empty(0))
+    recording: Array | None = None

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 
-from gm_pipelines.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arrival_times, husid_curve
 from gm_pipelines.physics.processing import fade, taper_ends
 from gm_pipelines.physics.spectra import peak_spectrum
+from gm_pipelines.targets.target import Energy
 
 # Gains are smoothed evenly in ln(f + knee), since fine detail at low frequency rings for long.
 _KNEE = 0.3
@@ -26,12 +27,12 @@ def shape(
     ground: Array,
     dt: float,
     spectral: SpectralGoal,
-    energies: Sequence[EnergyGoal],
+    energies: Sequence[Energy],
     smoothings: Sequence[float],
 ) -> tuple[Array, list[float]]:
     """The record after a round of gains for each smoothing, and each component's onset."""
     onsets: list[float] = []
-    seed, confine = ground, confiner(spectral, energies, dt, ground.shape[1])
+    seed, confine = ground, confiner(spectral, dt, ground.shape[1])
     for smoothing in smoothings:
         ground = _shape_spectrum(ground, dt, spectral, smoothing)
         onsets = onsets or [_onset(a, dt, goal) for a, goal in zip(ground, energies, strict=True)]
@@ -41,22 +42,20 @@ def shape(
     return taper_ends(ground, dt), onsets
 
 
-def confiner(
-    spectral: SpectralGoal, energies: Sequence[EnergyGoal], dt: float, samples: int
-) -> Callable[[Array], Array]:
+def confiner(spectral: SpectralGoal, dt: float, samples: int) -> Callable[[Array], Array]:
     """What takes out of a change all that lies outside the band, if the record is a recording."""
-    if energies[0].recording is None:
+    if spectral.reach == np.inf:
         return lambda change: change
     size = fft.next_fast_len(samples + round(4 * spectral.longest_period / dt), real=True)
     window = spectral.window(fft.rfftfreq(size, dt))
     return lambda change: fft.irfft(fft.rfft(change, size) * window, size)[:, :samples]
 
 
-def _onset(acceleration: Array, dt: float, goal: EnergyGoal) -> float:
+def _onset(acceleration: Array, dt: float, goal: Energy) -> float:
     """The goal's T5 or else the record's own, as long as it leaves room for the rest."""
     if goal.onset is not None:
         return goal.onset
-    latest = 0.8 * (len(acceleration) * dt - goal.significant_duration)
+    latest = 0.8 * (len(acceleration) * dt - goal.duration)
     return min(float(arrival_times(husid_curve(acceleration), dt, 0.05)), latest)
 
 
@@ -87,12 +86,12 @@ def _shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: flo
     return fft.irfft(fft.rfft(ground, samples) * gain, samples)[:, : ground.shape[1]]
 
 
-def _shape_energy(acceleration: Array, dt: float, goal: EnergyGoal, onset: float) -> Array:
+def _shape_energy(acceleration: Array, dt: float, goal: Energy, onset: float) -> Array:
     """Scale each stretch of one component toward its share of the energy."""
     times = np.arange(len(acceleration)) * dt
-    duration = goal.significant_duration
+    duration = goal.duration
     marks = np.array([0, onset, onset + duration, times[-1]]), np.array([0, 0.05, 0.95, 1])
-    edges, shares = goal.husid or marks
+    edges, shares = (goal.husid.times, goal.husid.shares) if goal.husid else marks
     wanted, held = np.diff(shares), np.diff(np.interp(edges, times, husid_curve(acceleration)))
     if goal.husid:
         wanted, held = (gaussian_filter1d(e, _HUSID_SMOOTHING) + 1e-7 for e in (wanted, held))

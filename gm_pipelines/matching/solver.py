@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gm_pipelines.matching.corrector import Corrector
-from gm_pipelines.matching.goals import EnergyGoal, SpectralGoal
+from gm_pipelines.matching.goals import Restraints, SpectralGoal
 from gm_pipelines.matching.shaping import shape
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.oscillator import largest_peaks
+from gm_pipelines.targets.target import Energy
 
 # Each oscillator's largest peaks, down to this share of the target, are all held under it.
 _PEAKS, _RIVAL = 4, 0.9
@@ -67,11 +68,16 @@ GENTLE = Effort((0.3, 0.2), steps=36, lift=0.0, momentum=0.6, tolerable=0.04, mo
 
 
 def match(
-    seed: Array, dt: float, spectral: SpectralGoal, energies: Sequence[EnergyGoal], effort: Effort
+    seed: Array,
+    dt: float,
+    spectral: SpectralGoal,
+    energies: Sequence[Energy],
+    effort: Effort,
+    restraints: Restraints,
 ) -> Array:
     """Adjust `seed` (components, samples). The spectrum of two components is their RotD100."""
     ground, onsets = shape(seed, dt, spectral, energies, effort.smoothings)
-    corrector = Corrector(ground, dt, spectral, energies, onsets)
+    corrector = Corrector(ground, dt, spectral, energies, onsets, restraints)
     best, best_cost, best_worst = ground, np.inf, np.inf
     for step in range(effort.most_steps + 1):
         coarse = step < min(effort.coarse_steps, effort.most_steps)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import husid_curve, tail_window
+from gm_pipelines.physics.intensity import husid_curve, tail_window, velocity_and_displacement
 from gm_pipelines.physics.processing import fade, local_power, taper_ends
 
 LONGEST_PERIOD = 10.0
@@ -41,6 +41,13 @@ def remove_drift(acceleration: Array, dt: float) -> Array:
     tapered = taper_ends(acceleration, dt)
     rows = drift_conditions(tapered, dt, freedom, LONGEST_PERIOD)
     return tapered - freedom * (rows @ tapered @ rows)
+
+
+def end_drift(acceleration: Array, dt: float, permanent: float = 0.0) -> float:
+    """The larger of the end velocity and the end displacement's error, each over its peak."""
+    velocity, displacement = velocity_and_displacement(acceleration, dt)
+    ends = abs(velocity[-1]), abs(displacement[-1] - permanent)
+    return float(np.max(ends / np.abs([velocity, displacement]).max(axis=1)))
 
 
 def _integral_weights(weights: Array) -> Array:

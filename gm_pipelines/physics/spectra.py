@@ -24,6 +24,10 @@ _BAND_LIMITED_STEPS = 8
 READINGS_AGREE = 40
 
 
+def log_grid(first: float, last: float, per_decade: float) -> Array:
+    return np.geomspace(first, last, int(np.ceil(per_decade * np.log10(last / first))) + 1)
+
+
 def response_spectrum(
     acceleration: ArrayLike, dt: float, periods: ArrayLike, damping: float = 0.05
 ) -> Array:

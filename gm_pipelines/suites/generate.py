@@ -1,28 +1,27 @@
-"""The whole job in one call: plan a suite, generate it, write it, judge it and report."""
+"""The whole job in one call: generate a suite, write it, judge it and report."""
 
-import hashlib
+import secrets
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.reports.html import Block, Code, Facts
 from gm_pipelines.reports.suite.inputs import describe_request
-from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
-from gm_pipelines.reports.suite.summary import SuiteSummary, misses_of, motion_of, with_conditions
-from gm_pipelines.suites.folder import REPORT, Exports, Suite, SuiteWriter, progress_bar
-from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
+from gm_pipelines.reports.suite.page import SYNTHETIC
+from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
 if TYPE_CHECKING:
-    from gm_pipelines.ground_motion.output import GroundMotionOutput
     from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
 
+Model: TypeAlias = "str | Path | GroundMotionPipeline"
+
 DEFAULT_MODEL = "ground-motion-small"
-# How often a code's suite is topped up, for records that its rules object to, and for records that
-# still miss after the pipeline's own redraws.
-_MOST_ROUNDS, _ROUNDS_FOR_MISSES = 12, 3
 
 
 def generate_suite(
@@ -31,26 +30,27 @@ def generate_suite(
     *,
     formats: Sequence[str] = (),
     export_units: str = "g",
-    model: "str | Path | GroundMotionPipeline" = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     overwrite: bool = False,
     progress: bool = True,
-    **request: Any,
+    **fields: Any,
 ) -> Suite:
     """Write a suite with its tables, figure, report and manifest into the folder `out`.
 
-    The further keywords are those of `SuiteRequest`: `code`, `structure_periods`, `seed`, and the
-    pipeline's conditions. `formats` are written in `export_units`, beside the AT2 files.
-    Look at `passed` of the result: a suite that fails is written too, and says so.
+    The further keywords are the fields of `SuiteRequest`. `formats` are written in `export_units`,
+    beside the AT2 files. Look at `passed` of the result: a suite that fails is written too.
     """
-    asked, exports = SuiteRequest(spectrum, **request), Exports(formats, export_units)
-    return _generate(asked, exports, model, out, overwrite, progress)
+    if fields.get("seed") is None:
+        fields["seed"] = secrets.randbelow(10**9)
+    request, exports = SuiteRequest(spectrum, **fields), Exports.of(formats, export_units)
+    return _generate(request, exports, model, out, overwrite, progress)
 
 
 def reproduce_suite(
     manifest: str | Path,
     out: str | Path,
     *,
-    model: "str | Path | GroundMotionPipeline | None" = None,
+    model: "Model | None" = None,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Suite:
@@ -60,7 +60,7 @@ def reproduce_suite(
     """
     original = Manifest.read(manifest)
     if original.command != "generate":
-        raise ValueError(f"{manifest} is that of matched recordings: run match on them again.")
+        raise ValueError(f"{manifest} is of recordings: run {original.command} on them again.")
     model = model or str(original.source.get("model") or DEFAULT_MODEL)
     with reading([manifest]):
         return _generate(
@@ -68,53 +68,7 @@ def reproduce_suite(
         )
 
 
-def _generate(
-    request: SuiteRequest,
-    exports: Exports,
-    model: "str | Path | GroundMotionPipeline",
-    out: str | Path,
-    overwrite: bool,
-    progress: bool,
-    original: Manifest | None = None,
-) -> Suite:
-    with (
-        reading([model] if isinstance(model, str | Path) else []),
-        staged_folder(out, overwrite) as folder,
-    ):
-        pipe, source = _load(model)
-        if original and source["sha256"] != original.source.get("sha256"):
-            raise ValueError(
-                "The model's weights are not those that made this suite, with gm-pipelines "
-                f"{original.versions.get('gm_pipelines')}. Give those with --model."
-            )
-        writer = SuiteWriter(folder, SuiteSummary(request.rules), exports)
-        output = _draw_records(pipe, request, writer, progress)
-        files = checksums(writer.files)
-        manifest = Manifest(
-            "generate", source, output.conditions, exports, files, writer.missed, request
-        )
-        manifest.write(folder)
-
-        writer.summary.judge()
-        if original:
-            writer.summary.tolerances.append(same := original.compare(files))
-            if not same.passed and any(Path(out).glob("[!.]*")):
-                raise ValueError(
-                    f"Only {same.found} records came out the same, so {out} is left as it was."
-                )
-        inputs = describe_request(request, with_conditions(request.goal, output))
-        inputs["Files"] = str(exports)
-        closing = {"How to reproduce this suite": _how_to_reproduce(manifest, folder)}
-        title = "Suite of synthetic accelerograms"
-        page = suite_report(writer.summary, title, SYNTHETIC, inputs, closing, output.typical)
-        (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
-        writer.write_tables_and_figure()
-    return writer.finished(out, inputs)
-
-
-def _load(
-    model: "str | Path | GroundMotionPipeline",
-) -> tuple["GroundMotionPipeline", dict[str, str]]:
+def load_model(model: Model) -> tuple["GroundMotionPipeline", dict[str, str]]:
     """The pipeline, and its name and fingerprint. torch is imported here, after every check."""
     from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
 
@@ -122,49 +76,64 @@ def _load(
         name = str(Path(model).resolve() if Path(model).is_dir() else model)
         pipe = GroundMotionPipeline.from_pretrained(name)
     else:
-        name, pipe = "", model
-    digest = hashlib.sha256()
-    for part in (pipe.denoiser, pipe.representation, pipe.statistics):
-        for tensor in part.state_dict().values():
-            digest.update(tensor.cpu().float().numpy().tobytes())
-    return pipe, {"model": name, "sha256": digest.hexdigest()}
+        name, pipe = model.name_or_path or "", copy(model)
+    pipe.set_progress_bar_config(disable=True)
+    return pipe, {"model": name, "sha256": pipe.fingerprint()}
 
 
-def _draw_records(
-    pipe: "GroundMotionPipeline", request: SuiteRequest, writer: SuiteWriter, progress: bool
-) -> "GroundMotionOutput":
-    """Fill the suite, drawing again what the code would object to. Returns the last block."""
-    import torch
+def _generate(
+    request: SuiteRequest,
+    exports: Exports,
+    model: Model,
+    out: str | Path,
+    overwrite: bool,
+    progress: bool,
+    original: Manifest | None = None,
+) -> Suite:
+    _check(request)
+    with (
+        reading([model] if isinstance(model, str | Path) else []),
+        staged_folder(out, overwrite) as folder,
+    ):
+        pipe, source = load_model(model)
+        if original and source["sha256"] != original.source.get("sha256"):
+            raise ValueError(
+                "The model's weights are not those that made this suite, with gm-pipelines "
+                f"{original.versions.get('gm_pipelines')}. Give those as `model`."
+            )
+        manifest = Manifest(command="generate", source=source, exports=exports, request=request)
+        writer, digits = SuiteWriter(folder, manifest), max(2, len(str(request.count)))
+        with progress_bar(request.count, "Generating", progress) as bar:
+            for output in pipe.stream(request):
+                for index, target in enumerate(output.targets):
+                    name = f"record_{len(writer.summary.everything) + 1:0{digits}d}"
+                    writer.add(output.motion(index, name), target, output.misses(index))
+                    bar.update()
+        manifest.conditions, writer.summary.typical = output.conditions, output.typical
+        writer.write_manifest()
+        writer.summary.judge()
+        if original:
+            writer.summary.tolerances.append(same := original.compare(manifest.files))
+            if not same.passed and any(Path(out).glob("[!.]*")):
+                raise ValueError(
+                    f"Only {same.found} files came out the same, so {out} is left as it was."
+                )
+        inputs = describe_request(request, output.targets[0])
+        closing = {"How to reproduce this suite": _how_to_reproduce(manifest, folder)}
+        return writer.finish(out, "Suite of synthetic accelerograms", SYNTHETIC, inputs, closing)
 
-    from gm_pipelines.ground_motion.plan import plausible_duration
 
-    code, summary, conditions = request.rules, writer.summary, request.conditions()
-    if code and not (request.goal.significant_duration or request.arias_intensity):
-        usual = plausible_duration(request.spectrum, pipe.statistics)
-        conditions["significant_duration"] = code.duration_to_aim_at(usual, stated=False)
-    conditions["generator"] = torch.Generator().manual_seed(int(request.seed or 0))
-    conditions["num_inference_steps"] = request.num_inference_steps
-    digits = max(2, len(str(request.count)))
-
-    with progress_bar(request.count, "Generating", progress) as bar:
-        for round_number in range(1, _MOST_ROUNDS + 1):
-            wanted = request.count - len(summary.everything)
-            for output in pipe.stream(**conditions, num_records=wanted) if wanted else ():
-                goal = with_conditions(request.goal, output)
-                if code:
-                    code.check_duration(output.conditions["significant_duration"])
-                for index in range(len(output.lengths)):
-                    name = f"record_{len(summary.everything) + 1:0{digits}d}"
-                    draft = writer.draft(motion_of(output, index, name), goal)
-                    objections = code.objections(draft.measured, summary.motions) if code else []
-                    misses = misses_of(output, index)
-                    last_round = _ROUNDS_FOR_MISSES if misses else _MOST_ROUNDS
-                    if code and (misses or objections) and round_number < last_round:
-                        draft.discard()
-                    else:
-                        writer.keep(draft, misses or objections)
-                        bar.update()
-    return output
+def _check(request: SuiteRequest) -> None:
+    if not request.match or request.like:
+        raise ValueError("A suite is matched to a spectrum: leave out `match` and `like`.")
+    request.check_feasible()
+    length = max(2 * (request.target.energy.significant_duration or 0), request.shortest_record, 10)
+    samples = request.count * request.component_count * length / request.time_step
+    if samples > limits.MAX_OUTPUT_SAMPLES:
+        raise ValueError(
+            f"The suite would hold over {samples:,.0f} samples, and the limit is "
+            f"{limits.MAX_OUTPUT_SAMPLES:,}. Ask for fewer records, or a longer time step."
+        )
 
 
 def _how_to_reproduce(manifest: Manifest, folder: Path) -> list[Block]:

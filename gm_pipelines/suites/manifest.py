@@ -1,51 +1,97 @@
 """The manifest: all that is needed to make a suite again, and to tell that it is the same."""
 
 import hashlib
-import json
 import platform
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from gm_pipelines.io.export import FORMATS, check_export
+from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.text import read_bytes
-from gm_pipelines.suites.folder import Exports
 from gm_pipelines.targets.findings import Finding, at_least
-from gm_pipelines.targets.measurement import Goal
-from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.request import SuiteRequest, explain
+from gm_pipelines.targets.target import Target
 
 MANIFEST = "manifest.json"
-_FORMAT = 1
-_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_FORMAT = 2
 _LIBRARIES = ("gm_pipelines", "torch", "diffusers", "transformers", "numpy", "scipy", "numba")
 
 
-@dataclass(frozen=True)
-class Manifest:
-    """`command` is "generate" or "match"; `source` names the model, or the recordings.
+def _versions() -> dict[str, str]:
+    """Of the libraries that had a part in the records."""
+    loaded = {
+        name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
+    }
+    return loaded | {"python": platform.python_version(), "machine": platform.machine()}
 
-    `conditions` are those that the pipeline worked to, and `files` has each record's SHA-256.
-    `missed` counts the files that were set aside.
-    """
 
+class Exports(BaseModel, frozen=True):
+    """The solvers' formats to write beside the AT2 files, each in a folder of its name."""
+
+    formats: tuple[str, ...] = ()
+    units: str = "g"
+
+    @classmethod
+    def of(cls, formats: Sequence[str], units: str) -> "Exports":
+        given = [formats] if isinstance(formats, str) else formats
+        names = [name.strip().lower() for names in given for name in names.split(",")]
+        others = tuple(name for name in dict.fromkeys(names) if name != "at2")
+        for name in others or ["at2"]:
+            check_export(name, units)
+        return cls(formats=others, units=units)
+
+    def __str__(self) -> str:
+        others = (f"{FORMATS[name].description} in {self.units}" for name in self.formats)
+        return "; ".join(["PEER AT2 in g", *others])
+
+
+class Manifest(BaseModel):
+    format: int = _FORMAT
     command: str
-    source: dict[str, Any]
-    conditions: dict[str, Any]
+    versions: dict[str, str] = Field(default_factory=_versions)
+    #: The model, or the recordings.
+    source: dict[str, Any] = {}
     exports: Exports
-    files: dict[str, str]
-    missed: int
+    #: Each record file's SHA-256, and the number of those that were set aside.
+    files: dict[str, str] = {}
+    missed: int = 0
+    #: What the request left open and was then chosen, for every component and for each.
+    conditions: dict[str, float | None] = {}
+    own_conditions: dict[str, dict[str, float]] = {}
     request: SuiteRequest
-    versions: dict[str, str] = field(default_factory=lambda: _versions())
 
-    @property
-    def goal(self) -> Goal:
-        """What the records were matched to, with a duration that the pipeline chose."""
-        duration = self.conditions.get("significant_duration")
+    @field_validator("format")
+    @classmethod
+    def _known(cls, version: int) -> int:
+        if version > _FORMAT:
+            raise ValueError("a later release wrote it.")
+        return version
+
+    @field_validator("exports")
+    @classmethod
+    def _exportable(cls, exports: Exports) -> Exports:
+        return Exports.of(exports.formats, exports.units)
+
+    def target_of(self, motion: Recording) -> Target:
+        """What this motion of the suite was matched to."""
+        target = self.request.target
+        if duration := self.conditions.get("significant_duration"):
+            target = target.with_energy(significant_duration=duration)
+        own = [self.own_conditions.get(record.name, {}) for record in motion.components]
+        energies = [replace(target.energy, **values) for values in own[: len(motion.horizontals)]]  # type: ignore[arg-type]
+        upward = replace(target.vertical_energy, **own[-1])  # type: ignore[arg-type]
+        generated = self.command == "generate"
         return replace(
-            self.request.goal, significant_duration=duration, adjusted=self.command == "match"
+            target,
+            energies=tuple(energies) or target.energies,
+            vertical_energy=upward,
+            generated=generated,
+            band_limited=generated and target.band_limited,
         )
 
     def completeness(self, paths: Sequence[Path]) -> Finding:
@@ -63,22 +109,6 @@ class Manifest:
         requirement = "Each file identical to the manifest's; another CPU or library may differ"
         return at_least("Reproduced", requirement, count, f"{{}} of {count}", [(same, "")])
 
-    def write(self, folder: Path) -> None:
-        content = {
-            "format": _FORMAT,
-            "command": self.command,
-            "seed": self.request.seed if self.command == "generate" else None,
-            "versions": self.versions,
-            "source": self.source,
-            "conditions": self.conditions,
-            "exports": vars(self.exports),
-            "files": self.files,
-            "missed": self.missed,
-            "request": self.request.to_dict(),
-        }
-        text = json.dumps(content, indent=1, default=lambda value: np.asarray(value).tolist())
-        (folder / MANIFEST).write_text(text + "\n")
-
     @classmethod
     def read(cls, path: str | Path) -> "Manifest":
         """Read a manifest, or that of a folder."""
@@ -86,31 +116,11 @@ class Manifest:
         if not path.is_file():
             raise ValueError(f"There is no manifest at {path}.")
         try:
-            content = json.loads(read_bytes(path))
-            if content["format"] > _FORMAT:
-                raise ValueError("a later release wrote it")
-            return cls(
-                content["command"],
-                dict(content["source"]),
-                dict(content["conditions"]),
-                Exports(**content["exports"]),
-                dict(content["files"]),
-                int(content["missed"]),
-                SuiteRequest.from_dict(content["request"]),
-                dict(content["versions"]),
-            )
-        except _DAMAGE as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise ValueError(f"{path} is not a usable suite manifest: {cause}.") from error
+            return cls.model_validate_json(read_bytes(path))
+        except ValidationError as error:
+            cause = explain(error).replace("`", "'")
+            raise ValueError(f"{path} is not a usable suite manifest: {cause}") from error
 
 
 def checksums(paths: Iterable[Path]) -> dict[str, str]:
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
-
-
-def _versions() -> dict[str, str]:
-    """Of the libraries that had a part in the records."""
-    loaded = {
-        name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules
-    }
-    return loaded | {"python": platform.python_version(), "machine": platform.machine()}

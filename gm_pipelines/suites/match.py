@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.export import file_stem
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.adjust import MatchedRecord, match_record
-from gm_pipelines.physics.intensity import intensity_measures
+from gm_pipelines.matching.adjust import MatchedRecord, adjust
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.threads import map_in_threads, thread_count
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
-from gm_pipelines.reports.suite.page import ADJUSTED, suite_report
-from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
+from gm_pipelines.reports.suite.page import ADJUSTED
+from gm_pipelines.reports.suite.summary import MOST_SHOWN
 from gm_pipelines.suites.files import Paths, SuiteFiles
-from gm_pipelines.suites.folder import REPORT, Exports, Suite, SuiteWriter, progress_bar
-from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
+from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -28,52 +28,58 @@ def match_suite(
     spectrum: Spectrum,
     out: str | Path,
     *,
-    period_range: tuple[float, float] | None = None,
-    vertical_spectrum: Spectrum | None = None,
-    max_matching_steps: int | None = None,
     units: str | None = None,
     dt: float | None = None,
     formats: Sequence[str] = (),
     export_units: str = "g",
     overwrite: bool = False,
     progress: bool = True,
+    **fields: Any,
 ) -> Suite:
     """Match each channel of some files or folders, and write them with a report into `out`.
 
-    `units` and `dt` are for files that state none. Each record keeps its name and time axis.
+    The further keywords are the fields of `SuiteRequest`. `units` and `dt` are for files that
+    state none. Each record keeps its name and time axis.
     """
-    exports = Exports(formats, export_units)
-    files = SuiteFiles(records, units, dt)
+    exports, files = Exports.of(formats, export_units), SuiteFiles(records, units, dt)
     headers = [record for motion in files.headers for record in motion.components]
-    _check_inputs(files, headers, Path(out), vertical_spectrum or spectrum.vertical)
-    has_verticals = any(record.vertical for record in headers)
-    request = SuiteRequest(
-        spectrum,
-        vertical_spectrum=vertical_spectrum if has_verticals else None,
-        components=3 if has_verticals else 1,
-        period_range=period_range,
-        num_records=len(files.headers),
-        max_matching_steps=max_matching_steps,
-        seed=0,
-        dt=0.01,
-    )
+    verticals = any(record.vertical for record in headers)
+    fields |= {"components": 3} if verticals else {"vertical_spectrum": None}
+    request = SuiteRequest(spectrum, num_records=len(files.headers), **fields)
+    _check_inputs(files, headers, Path(out), request.target.vertical)
+
+    def matched(header: Record) -> MatchedRecord:
+        try:
+            return adjust(files.read(header), request)
+        except ValueError as error:
+            raise ValueError(f"{header.name}: {error}") from error
+
     with reading(files.files), staged_folder(out, overwrite) as folder:
         seeds = checksums(files.files)
-        writer = SuiteWriter(folder, SuiteSummary(), exports)
-        _match_all(files, headers, request, writer, progress)
-        written = checksums(writer.files)
-        Manifest(
-            "match", {"recordings": seeds}, {}, exports, written, writer.missed, request
-        ).write(folder)
-        writer.summary.judge()
-        inputs = describe_target(request.goal, None) | {"Files": str(exports)} | files.left_out
-        closing = {"The recordings that were adjusted": _seeds(seeds)}
-        page = suite_report(
-            writer.summary, "Suite of matched recordings", ADJUSTED, inputs, closing
+        source = {"recordings": seeds}
+        writer = SuiteWriter(
+            folder, Manifest(command="match", source=source, exports=exports, request=request)
         )
-        (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
-        writer.write_tables_and_figure()
-    return writer.finished(out, inputs)
+        size = 4 * thread_count()
+        with progress_bar(len(headers), "Matching", progress) as bar:
+            for first in range(0, len(headers), size):
+                for result in map_in_threads(matched, headers[first : first + size]):
+                    _add(writer, result)
+                    bar.update()
+        writer.write_manifest()
+        writer.summary.judge()
+        inputs = describe_target(request.target, None) | files.left_out
+        closing = {"The recordings that were adjusted": _seeds(seeds)}
+        return writer.finish(out, "Suite of matched recordings", ADJUSTED, inputs, closing)
+
+
+def _add(writer: SuiteWriter, matched: MatchedRecord) -> None:
+    marked = {**matched.record.metadata, "description": "spectrally matched recording"}
+    record = replace(matched.record, metadata=marked)
+    parts = ((), record) if record.vertical else ((record,), None)
+    writer.add(Recording(record.name, *parts), matched.target, matched.assessment.misses)
+    name = next(reversed(writer.summary.everything)).components[0].name
+    writer.summary.seed_correlations[name] = matched.correlations
 
 
 def _check_inputs(
@@ -87,43 +93,8 @@ def _check_inputs(
     if not vertical and (upward := next((r for r in headers if r.vertical), None)):
         raise ValueError(
             f"{upward.name} is a vertical, and this spectrum has no vertical of its own. Give "
-            "--vertical, as a spectrum or a ratio such as 2/3 (vertical_spectrum= in Python)."
+            "`vertical_spectrum`."
         )
-
-
-def _match_all(
-    files: SuiteFiles,
-    headers: list[Record],
-    request: SuiteRequest,
-    writer: SuiteWriter,
-    progress: bool,
-) -> None:
-    goal = request.goal
-
-    def adjust(seed: Record) -> MatchedRecord:
-        target = goal.spectrum_of(0, seed.vertical) or request.spectrum
-        try:
-            return match_record(seed, target, goal.period_range, request.max_matching_steps)
-        except ValueError as error:
-            raise ValueError(f"{seed.name}: {error}") from error
-
-    size = 4 * thread_count()
-    with progress_bar(len(headers), "Matching", progress) as bar:
-        for first in range(0, len(headers), size):
-            seeds = [files.read(header) for header in headers[first : first + size]]
-            for seed, matched in zip(seeds, map_in_threads(adjust, seeds), strict=True):
-                marked = {**seed.metadata, "description": "spectrally matched recording"}
-                record = replace(matched.record, metadata=marked)
-                parts = ((), record) if record.vertical else ((record,), None)
-                duration = intensity_measures(
-                    matched.seed.acceleration, seed.dt
-                ).significant_duration
-                own_goal = replace(goal, significant_duration=duration, adjusted=True)
-                draft = writer.draft(Recording(seed.name, *parts), own_goal)
-                name = draft.measured.components[0].name
-                writer.summary.seed_correlations[name] = matched.correlations
-                writer.keep(draft, matched.assessment.misses)
-                bar.update()
 
 
 def _seeds(seeds: dict[str, str]) -> list[Block]:

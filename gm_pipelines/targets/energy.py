@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic_core import core_schema
 
 from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
@@ -44,6 +46,20 @@ class HusidCurve:
     @classmethod
     def from_record(cls, record: Record) -> "HusidCurve":
         return cls(record.times, husid_curve(remove_offset(record.acceleration, record.dt)))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        def checked(given: Any) -> "HusidCurve":
+            if isinstance(given, dict) and set(given) == {"times", "shares"}:
+                return cls(**given)
+            if not isinstance(given, cls | Record):
+                raise ValueError("`husid` must be a HusidCurve(times, shares) or a Record.")
+            return cls.from_record(given) if isinstance(given, Record) else given
+
+        plain = core_schema.plain_serializer_function_ser_schema(
+            lambda curve: {name: values.tolist() for name, values in vars(curve).items()}
+        )
+        return core_schema.no_info_plain_validator_function(checked, serialization=plain)
 
     @classmethod
     def read(cls, path: str | Path) -> "HusidCurve":

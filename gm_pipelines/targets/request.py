@@ -1,243 +1,279 @@
-"""What a user asks of a suite, checked and completed before any model is loaded."""
+"""What a user asks for: checked once, before any model is loaded, and turned into a target."""
 
 import math
-import secrets
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
-from numbers import Integral
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from gm_pipelines import limits
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code, code_named
 from gm_pipelines.targets.energy import HusidCurve
-from gm_pipelines.targets.measurement import Goal
-from gm_pipelines.targets.motion_request import MotionRequest, checked_band, covered_band
+from gm_pipelines.targets.like import RECORDED_BAND, target_like
+from gm_pipelines.targets.options import About, Options
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Energy, Target
+from gm_pipelines.targets.time_step import default_step
 
-_SPECTRA = ("spectrum", "second_spectrum", "vertical_spectrum")
+DESIGN_BAND = (0.05, 4.0)
+# From 0.0001 g to 10 g: beyond these, the unit is wrong.
+_PGA_RANGE = (0.001, 100.0)
+_ENERGY = [field.name for field in fields(Energy) if field.name in Options.__annotations__]
+_BY_RECORD = ("spectrum", "vertical_spectrum", "like", "husid", *_ENERGY)
 
 
-@dataclass(frozen=True, eq=False)
-class SuiteRequest:
-    """The arguments of a GroundMotionPipeline call, a code to pass, and a seed.
+class SuiteRequest(BaseModel, Options):
+    """The one request of the Python calls, the command line, the app and the manifest.
 
-    With a `code`, what is left as None is chosen so that the suite passes, and the records are
-    matched a little above `spectrum`. `level` says whether a spectrum is ASCE 7's "design" or
-    "mce" one. `second_spectrum` gives the second horizontal a target of its own.
+    `Options` has its plain fields. With a `code`, what is left out is chosen so that the suite
+    passes, and the records are matched a little above `spectrum`.
     """
 
-    spectrum: Spectrum
-    _: KW_ONLY
-    code: str | None = None
-    structure_periods: Sequence[float] = ()
-    level: str | None = None
-    period_range: tuple[float, float] | None = None
-    num_records: int | None = None
-    components: int | None = None
-    match: bool | str = True
-    significant_duration: float | None = None
-    arias_intensity: float | None = None
-    onset: float | None = None
-    centroid: float | None = None
-    husid: HusidCurve | None = None
-    second_spectrum: Spectrum | None = None
-    vertical_spectrum: Spectrum | None = None
-    dt: float | None = None
-    min_length: float | None = None
-    max_matching_steps: int | None = None
-    num_inference_steps: int | None = None
-    seed: int | None = None
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
-    def __post_init__(self) -> None:
-        self._complete()
-        if self.match not in (True, "rotd100"):
-            raise ValueError(f'A suite is matched: match is True or "rotd100", not {self.match!r}.')
-        if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**63):
-            raise ValueError(f"The seed must be a whole number, 0 or more, not {self.seed}.")
-        if self.num_inference_steps is not None:
-            limits.count("The number of inference steps", self.num_inference_steps, 1000)
-        self._check_components()
-        self._check_conditions()
-        self._check_size()
-        if self.rules:
-            self._check_against(self.rules)
+    #: A whole energy history, in place of the duration, onset and centroid.
+    husid: HusidCurve | None = None
+    spectrum: Spectrum | None = None
+    second_spectrum: Spectrum | None = None
+    #: By default, the vertical that comes with `spectrum`.
+    vertical_spectrum: Spectrum | None = None
+    #: In place of a spectrum, a record that gives every condition and the time axis.
+    like: Annotated[InstanceOf[Record] | None, Field(exclude=True)] = None
+
+    def __init__(
+        self, spectrum: Spectrum | Sequence[Spectrum] | None = None, **values: Any
+    ) -> None:
+        if isinstance(spectrum, list | tuple):
+            if not 1 <= len(spectrum) <= 2:
+                raise ValueError("Give one `spectrum`, or one for each of two horizontals.")
+            spectrum, values["second_spectrum"] = (*spectrum, None)[:2]
+        try:
+            super().__init__(spectrum=spectrum, **values)
+        except ValidationError as error:
+            raise ValueError(explain(error)) from None
+
+    @classmethod
+    def batch(cls, **values: Any) -> list[Self]:
+        """One request, or one for each item of the conditions that are lists.
+
+        With two or three components, a list of two spectra is one for each horizontal.
+        """
+        lists = {name: values[name] for name in _BY_RECORD if _is_list(values.get(name))}
+        several = values.get("components") in (2, 3)
+        if several and [type(item) for item in lists.get("spectrum", ())] == [Spectrum] * 2:
+            del lists["spectrum"]
+        if len(lengths := {len(items) for items in lists.values()} or {1}) > 1:
+            names = " and ".join(f"`{name}`" for name in lists)
+            raise ValueError(f"The lists of {names} differ in length.")
+        count = limits.count("The length of a list of conditions", max(lengths), limits.MAX_RECORDS)
+        return [
+            cls(**values | {n: items[row] for n, items in lists.items()}) for row in range(count)
+        ]
+
+    def changed(self, **values: Any) -> Self:
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | values)
 
     @property
     def count(self) -> int:
-        return self.num_records or 0
+        return self.num_records or (self.rules.usual_count if self.rules else 1)
+
+    @property
+    def component_count(self) -> int:
+        paired = self.match == "rotd100" or self.second_spectrum
+        usual = max(self.rules.usual_components if self.rules else 1, 2 if paired else 1)
+        return self.components or (3 if self.vertical_spectrum else usual)
 
     @cached_property
     def time_step(self) -> float:
-        return MotionRequest(**self.conditions()).time_step
+        if self.dt or self.like:
+            return self.dt or self.like.dt  # type: ignore[union-attr]
+        spectra = filter(None, (*self.target.horizontal, self.target.vertical))
+        return default_step(spectra, self.target.period_range)
+
+    @property
+    def shortest_record(self) -> float:
+        return max(self.min_length or 0.0, self.rules.shortest_record if self.rules else 0.0)
 
     @cached_property
     def rules(self) -> Code | None:
-        names = ("code", "vertical_spectrum", "structure_periods", "level", "period_range")
-        return code_rules(self.spectrum, **{name: getattr(self, name) for name in names})
+        if self.code is None or (spectrum := self.spectrum) is None:
+            return None
+        if self.level and spectrum.level not in (None, self.level):
+            raise ValueError(f"`level` is {self.level}, but this is {spectrum.description}.")
+        return code_named(self.code)(
+            replace(spectrum, level=self.level) if self.level else spectrum,
+            self.vertical_spectrum or spectrum.vertical,
+            self.structure_periods,
+            self.period_range,
+            self.scaled,
+        )
 
     @cached_property
-    def goal(self) -> Goal:
-        """What the records are matched to, with any code's margin."""
-        rules, duration = self.rules, self._duration
+    def target(self) -> Target:
+        """What each record is matched to, with any code's margin. The duration may be left open."""
+        if self.like:
+            return target_like(self.like, self.period_range or RECORDED_BAND)
+        assert self.spectrum
+        rules, band = self.rules, self.period_range or DESIGN_BAND
+        spectra = (
+            self.spectrum,
+            self.second_spectrum,
+            self.vertical_spectrum or self.spectrum.vertical,
+        )
         if rules:
-            horizontal: tuple[Spectrum, ...] = (rules.required.scaled(rules.margin),)
-            vertical = rules.required_vertical and rules.required_vertical.scaled(rules.margin)
-        else:
-            horizontal = tuple(filter(None, (self.spectrum, self.second_spectrum)))
-            vertical = self.vertical_spectrum or self.spectrum.vertical
-        if rules and duration and not self.husid:
-            duration = rules.duration_to_aim_at(duration, stated=bool(self.significant_duration))
-        vertical = vertical if self.components == 3 else None
-        return Goal(
-            horizontal,
+            required = (rules.required, None, rules.required_vertical)
+            spectra = tuple(s and s.scaled(rules.margin) for s in required)  # type: ignore[assignment]
+        *horizontal, vertical = spectra
+        vertical = vertical if self.component_count == 3 else None
+        for spectrum in filter(None, (*horizontal, vertical)):
+            band = rules.matching_band if rules else spectrum.band(self.period_range, band)
+        energy = self._energy()
+        floors = energy.strong_phase and replace(energy.strong_phase, power=None)
+        return Target(
+            tuple(filter(None, horizontal)),
             vertical,
-            rules.matching_band
-            if rules
-            else covered_band((*horizontal, vertical), self.period_range),
+            band,
             rotd100=self.match == "rotd100" or bool(rules and rules.rotd100),
-            more_periods=tuple(rules.periods) if rules else (),
-            significant_duration=duration,
-            arias_intensity=self.arias_intensity,
+            more_periods=rules.target.more_periods if rules else (),
+            energies=(energy,),
+            vertical_energy=replace(energy, arias_intensity=None, strong_phase=floors),
+            generated=True,
             band_limited=self.dt is None,
         )
 
-    def conditions(self) -> dict[str, Any]:
-        """The keywords of the pipeline's call that say what each record must be."""
-        goal = self.goal
-        shortest = max(self.min_length or 0, self.rules.shortest_record if self.rules else 0)
-        further = self.rules.further_conditions if self.rules else {}
-        return (
-            self._conditions_as_given()
-            | further
-            | {
-                "spectrum": goal.horizontal,
-                "vertical_spectrum": goal.vertical,
-                "period_range": goal.period_range,
-                "match": "rotd100" if goal.rotd100 else True,
-                "significant_duration": None if self.husid else goal.significant_duration,
-                "min_length": shortest or None,
-            }
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values that need no other file, with the long ones last."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        husid = values.pop("husid")
-        values["husid"] = husid and {"times": husid.times.tolist(), "shares": husid.shares.tolist()}
-        for name in _SPECTRA:
-            spectrum = values.pop(name)
-            values[name] = spectrum and spectrum.to_dict()
-        return values
-
-    @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "SuiteRequest":
-        made: dict[str, Any] = {n: Spectrum.from_dict(values[n]) for n in _SPECTRA if values.get(n)}
-        if values.get("husid"):
-            made["husid"] = HusidCurve(**values["husid"])
-        return cls(**values | made)
-
-    @property
-    def _duration(self) -> float | None:
-        if self.husid:
-            return self.husid.significant_duration
-        if self.significant_duration or self.arias_intensity:
-            return self.significant_duration
-        return self.spectrum.significant_duration
-
-    def _complete(self) -> None:
-        if not isinstance(self.spectrum, Spectrum):
+    def check_feasible(self) -> None:
+        """Refuse what could be asked of existing records, but cannot be generated."""
+        target, components = self.target, self.component_count
+        if components == 3 and not target.vertical:
             raise ValueError(
-                f"Give a Spectrum, such as Spectrum.read(path), not {self.spectrum!r}."
+                "This spectrum has no vertical of its own. Give `vertical_spectrum`, or set "
+                "`components` to 2."
             )
-        if isinstance(self.husid, Record):
-            object.__setattr__(self, "husid", HusidCurve.from_record(self.husid))
-        components = self.rules.usual_components if self.rules else 1
-        if self.match == "rotd100" or self.second_spectrum:
-            components = max(components, 2)
-        defaults = {
-            "num_records": self.rules.usual_count if self.rules else 1,
-            "components": 3 if self.vertical_spectrum else components,
-            "seed": secrets.randbelow(10**9),
-        }
-        for name, value in defaults.items():
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, value)
-
-    def _conditions_as_given(self) -> dict[str, Any]:
-        shared = {f.name for f in fields(MotionRequest)} & {f.name for f in fields(self)}
-        return {name: getattr(self, name) for name in shared - {"num_records"}}
-
-    def _check_conditions(self) -> None:
-        """As the pipeline will: first what the user gave, then what a code made of it."""
-        for conditions in (self._conditions_as_given(), self.conditions()):
-            MotionRequest(**conditions, num_records=self.count)
-
-    def _check_components(self) -> None:
-        if self.second_spectrum and (self.code or self.match == "rotd100"):
-            raise ValueError("A code, or RotD100, has one target for both horizontals, not two.")
-        if self.components == 3 and not (self.vertical_spectrum or self.spectrum.vertical):
-            raise ValueError(
-                "This spectrum has no vertical of its own. Give --vertical, as a spectrum or a "
-                "ratio such as 2/3 (vertical_spectrum= in Python), or ask for --components 2."
+        if self.scaled:
+            raise ValueError("Generated records are matched, not only scaled: leave out `scaled`.")
+        limits.within("`dt`", self.time_step, limits.DT_RANGE, "s")
+        if self.rules:
+            self.rules.check_plan(self.count, components, self.time_step)
+        if self.like:
+            return
+        for spectrum in filter(None, (*target.horizontal, target.vertical)):
+            limits.within(
+                "The spectrum's PGA (check its unit)", float(spectrum(0)), _PGA_RANGE, "m/s²"
             )
-        if self.rules and (self.components or 1) < self.rules.fewest_components:
-            raise ValueError(f"A suite for {self.rules.title} needs pairs of horizontals.")
-
-    def _check_size(self) -> None:
-        duration = self._duration or 0.0
-        length = max(2 * duration, self.min_length or 0, 10.0)
-        samples = self.count * (self.components or 1) * length / self.time_step
-        if samples > limits.MAX_OUTPUT_SAMPLES:
-            raise ValueError(
-                f"The suite would hold over {samples:,.0f} samples, and the limit is "
-                f"{limits.MAX_OUTPUT_SAMPLES:,}. Ask for fewer records, or a longer time step."
-            )
+        if self.rules and (self.significant_duration or self.husid):
+            stated = self.husid.significant_duration if self.husid else self.significant_duration
+            self.rules.check_duration(stated or 0.0)
         # A sine at the PGA bounds it. With a duration, the pipeline gives the feasible range.
-        pga = float(self.goal.horizontal[0](0))
-        most = math.pi / (4 * GRAVITY) * pga**2 * limits.DURATION_RANGE[1]
-        if not duration and (self.arias_intensity or 0) > most:
+        longest = limits.DURATION_RANGE[1]
+        most = math.pi / (4 * GRAVITY) * float(target.horizontal[0](0)) ** 2 * longest
+        if not target.energy.significant_duration and (self.arias_intensity or 0) > most:
             raise ValueError(
                 f"An Arias intensity of {self.arias_intensity:g} m/s is not feasible with this "
-                f"spectrum: steady shaking at its PGA for {limits.DURATION_RANGE[1]:g} s, the "
-                f"longest duration, would give only {most:.3g} m/s."
+                f"spectrum: steady shaking at its PGA for {longest:g} s, the longest duration, "
+                f"would give only {most:.3g} m/s."
             )
 
-    def _check_against(self, rules: Code) -> None:
-        if self.count < rules.fewest_records:
-            raise ValueError(
-                f"A suite for {rules.title} needs {rules.fewest_records} records or more."
+    def _energy(self) -> Energy:
+        energy = Energy(**{name: getattr(self, name) for name in _ENERGY})
+        if self.rules:
+            energy = replace(energy, **self.rules.further_conditions)
+        if curve := self.husid:
+            onset, span = curve.onset, curve.significant_duration
+            # A table may stop the moment that it reaches 1; the ground needs time to come to rest.
+            times = np.union1d(
+                curve.times, max(curve.length, onset + 1.25 * span, self.shortest_record)
             )
-        if self.time_step > rules.longest_dt:
-            raise ValueError(f"{rules.title} needs a time step of {rules.longest_dt:g} s or less.")
-        if self.match == "rotd100" and not rules.rotd100:
-            raise ValueError(f"{rules.title} judges each component, not RotD100.")
-        if self.significant_duration or self.husid:
-            rules.check_duration(self._duration or 0.0)
+            husid = HusidCurve(times, curve(times)).coarsened()
+            return replace(energy, significant_duration=span, onset=onset, husid=husid)
+        duration = self.significant_duration
+        if self.spectrum and not (duration or self.arias_intensity):
+            duration = self.spectrum.significant_duration
+        if self.rules and duration:
+            duration = self.rules.duration_to_aim_at(duration, bool(self.significant_duration))
+        return replace(energy, significant_duration=duration)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_users_give_it(cls, value: Any, info: ValidationInfo) -> Any:
+        if cls.model_fields[str(info.field_name)].default == ():
+            return np.atleast_1d(() if value is None else value).tolist()
+        if isinstance(value, str):
+            return True if value.lower() == "each" else value.lower()
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _within_its_range(cls, value: Any, info: ValidationInfo) -> Any:
+        for about in cls.model_fields[str(info.field_name)].metadata:
+            if isinstance(about, About) and about.within and value is not None:
+                for number in value if isinstance(value, tuple) else (value,):
+                    limits.within(f"`{info.field_name}`", number, about.within, about.unit)
+        return value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.spectrum is None) == (self.like is None):
+            raise ValueError("Give either a `spectrum` or a record to be `like`, and not both.")
+        if self.period_range and self.period_range[0] >= self.period_range[1]:
+            raise ValueError("`period_range` must rise, from the shortest period to the longest.")
+        spectra = ("second_spectrum", "vertical_spectrum", "code", "min_length")
+        self._excludes("like", *spectra, "husid", *_ENERGY)
+        self._excludes("husid", "significant_duration", "onset", "centroid")
+        self._excludes("code", "second_spectrum")
+        for name in ("structure_periods", "level", "scaled"):
+            if getattr(self, name) and not self.code:
+                raise ValueError(f"`{name}` belongs to a code: give `code` too.")
+        if self.husid:
+            limits.within("The length of `husid`", self.husid.length, (1, limits.MAX_SECONDS), "s")
+            duration = self.husid.significant_duration
+            limits.within("The D5-95 of `husid`", duration, limits.DURATION_RANGE, "s")
+        components = self.component_count
+        if self.like and components > 1:
+            raise ValueError("`like` makes one component for each record.")
+        if self.match == "rotd100" and (components < 2 or self.second_spectrum):
+            raise ValueError("A RotD100 match needs one spectrum, and two or three components.")
+        if self.match == "rotd100" and self.rules and not self.rules.rotd100:
+            raise ValueError(f"{self.rules.title} judges each component, not RotD100.")
+        if components < (3 if self.vertical_spectrum else 2 if self.second_spectrum else 1):
+            raise ValueError(f"There are more spectra than `components`, which is {components}.")
+        _ = self.target
+        return self
+
+    def _excludes(self, name: str, *others: str) -> None:
+        for other in others:
+            if getattr(self, name) and getattr(self, other):
+                raise ValueError(f"`{name}` decides `{other}` too: give only one of them.")
 
 
-def code_rules(
-    spectrum: Spectrum,
-    code: str | None = None,
-    vertical_spectrum: Spectrum | None = None,
-    structure_periods: Sequence[float] = (),
-    level: str | None = None,
-    period_range: tuple[float, float] | None = None,
-    scaled: bool = False,
-) -> Code | None:
-    """The rules of the code of that name, or None for no code."""
-    periods = tuple(np.atleast_1d(structure_periods).tolist())
-    if code is None:
-        if periods or level or scaled:
-            raise ValueError("--t1, --level and --scaled belong to a code: give --code too.")
-        return None
-    if level:
-        stated, spectrum = spectrum.level, replace(spectrum, level=level.lower())
-        if stated not in (None, spectrum.level):
-            raise ValueError(f"The level is given as {level}, but this is {spectrum.description}.")
-    band = checked_band(period_range) if period_range else None
-    return code_named(code)(spectrum, vertical_spectrum or spectrum.vertical, periods, band, scaled)
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[arg-type]
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault, in one sentence that names its field."""
+    fault = error.errors()[0]
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    field = fault["loc"][0] if fault["loc"] else "the content"
+    if fault["type"] in ("extra_forbidden", "missing"):
+        return f"`{field}` is {'missing' if fault['type'] == 'missing' else 'not a known field'}."
+    wanted = [
+        f["msg"].removeprefix("Input should be ")
+        for f in error.errors()
+        if f["loc"][:1] == fault["loc"][:1]
+    ]
+    return f"`{field}` must be {' or '.join(dict.fromkeys(wanted))}, not {fault['input']!r:.60}."

@@ -3,6 +3,7 @@ import errno
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,13 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from gm_pipelines import GroundMotionPipeline, Spectrum, intensity_measures, read_records
+from gm_pipelines import (
+    GroundMotionPipeline,
+    Spectrum,
+    intensity_measures,
+    read_records,
+    write_record,
+)
 from gm_pipelines import response_spectrum as sa
 from gm_pipelines.cli import app
 from gm_pipelines.suites import folder as suite_folder
@@ -53,7 +60,7 @@ def test_a_suite_is_its_records_tables_figure_report_and_manifest(suite):
         *("report.html", "spectra.csv", "suite.png", "summary.csv"),
     ]
     manifest = json.loads((suite / "manifest.json").read_text())
-    assert (manifest["seed"], manifest["conditions"]["significant_duration"]) == (0, 6)
+    assert (manifest["request"]["seed"], manifest["conditions"]["significant_duration"]) == (0, 6)
     assert manifest["versions"]["torch"] == torch.__version__
     assert "SYNTHETIC" in (suite / "record_01_H1.AT2").read_text()[:80]
 
@@ -105,7 +112,7 @@ def test_complaint_units_are_unclear(suite):
 
 
 def test_complaint_converged_yet_outside_tolerance():
-    with pytest.raises(ValueError, match=r"FAILS: 2 of 2 records missed[\s\S]*Sa is"):
+    with pytest.raises(ValueError, match=r"FAILS: 2 of 2 records missed[\s\S]*Spectral error is"):
         run(f"{QUICK} -n 2 --max-matching-steps 1 --format csv")
     assert not records() and not Path("suite/csv").exists()
     assert len(list(Path("suite/missed").iterdir())) == 2
@@ -148,6 +155,18 @@ def test_complaint_generation_needs_the_training_set(monkeypatch):
     assert len(records()) == 1
 
 
+def test_check_verifies_the_onset_and_the_husid_curve_that_were_asked_for():
+    Path("husid.csv").write_text("time,share\n0,0\n2,0.05\n5,0.6\n9,0.95\n16,1\n")
+    run(f"{EC8} --husid husid.csv --seed 0 --dt 0.01")
+    assert "pass  Husid error" in run("suite", "check")
+    [record] = records()
+    delayed = replace(record, acceleration=np.pad(record.acceleration, (200, 0)))
+    Path("suite/record_01_H1.AT2").unlink()
+    write_record(delayed, "suite")
+    with pytest.raises(ValueError, match=r"out of tolerance on: T5 error; Husid error\.$"):
+        run("suite", "check")
+
+
 def test_the_manifest_reproduces_a_suite_whose_input_files_are_gone():
     Path("site.csv").write_text("T (s),Sa (g)\n0,0.2\n0.15,0.5\n0.5,0.5\n2,0.125\n")
     Path("husid.csv").write_text("time,share\n0,0\n2,0.05\n5,0.6\n9,0.95\n16,1\n")
@@ -167,8 +186,8 @@ def test_the_manifest_reproduces_a_suite_whose_input_files_are_gone():
     [
         ('"sha256": "', '"sha256": "0', "weights are not those"),
         ('.AT2": "', '.AT2": "0', "FAILS.*Reproduced"),
-        pytest.param('"format": 1', '"format": ' + "[" * 20_000, "not a usable", id="nested"),
-        ('"request"', '"other"', "it has no 'request'"),
+        pytest.param('"format": 2', '"format": ' + "[" * 20_000, "not a usable", id="nested"),
+        ('"request"', '"other"', "'request' is missing"),
         ('"num_records": 2', '"num_records": 1e9', "10,000"),
     ],
 )
@@ -220,7 +239,7 @@ BAD_INPUT = {
     "--spectrum ec8:ag=-0.25,ground=C": "above zero",
     "--spectrum ec8:ag=0,ground=C": "above zero",
     "--spectrum ec8:ag=nan,ground=C": "finite",
-    "--spectrum ec8:ag=0.25,ground=F": "Unknown ground type",
+    "--spectrum ec8:ag=0.25,ground=F": "Unknown ground",
     "--spectrum ec8:ag=2.45,ground=C": "g or in m/s²",
     "--spectrum missing.csv": "missing.csv",
     "--spectrum bare.txt": "--spectrum-units",
@@ -230,12 +249,12 @@ BAD_INPUT = {
     f"{EC8} --duration 0": "duration",
     f"{EC8} --duration nan": "duration",
     f"{EC8} --duration 1e7": "duration",
-    f"{EC8} -n 0": "number of records",
+    f"{EC8} -n 0": "-n must be",
     f"{EC8} -n 1000000000": "10,000",
     f"{EC8} -n 10000 --duration 100 --dt 0.001": "samples",
-    f"{EC8} --arias -1": "above zero",
+    f"{EC8} --arias -1": "--arias must be",
     f"{EC8} --arias 900": "not feasible",
-    f"{EC8} --dt 0": "time step",
+    f"{EC8} --dt 0": "--dt must be",
     f"{EC8} --seed -1": "seed",
     f"{EC8} --components 0": "components",
     f"{EC8} --components 1 --match rotd100": "RotD100",
@@ -244,7 +263,7 @@ BAD_INPUT = {
     f"{EC8} --out bare.txt": "is a file",
     f"{EC8} --out bare.txt/suite": "Cannot write",
     f"{EC8} --t1 1": "--code",
-    f"{EC8} --code ec9": "Unknown code",
+    f"{EC8} --code ec9": "Unknown --code",
     f"{EC8} --code ec8": "--t1",
     f"{EC8} --code ec8 --t1 1 -n 2": "3 records or more",
     f"{EC8} --code ec8 --t1 1 --duration 8": "10 s or more",

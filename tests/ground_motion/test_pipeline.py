@@ -1,8 +1,12 @@
+import ast
+import re
+
 import numba
 import numpy as np
 import pytest
 import torch
 from diffusers import EDMDPMSolverMultistepScheduler, UNet2DConditionModel
+from diffusers.utils import BaseOutput
 from scipy import signal
 from scipy.integrate import cumulative_trapezoid
 from threadpoolctl import threadpool_limits
@@ -126,6 +130,30 @@ def test_the_libraries_threads_do_not_change_a_record(pipe):
             records.append(pipe(EC8, significant_duration=20.0, generator=seeded()).acceleration)
     torch.set_num_threads(before)
     assert np.array_equal(*records)
+
+
+def test_a_batch_gives_each_record_its_own_conditions_and_generator(pipe):
+    spectra, durations = [EC8, Spectrum.eurocode8(0.1, "A", damping=0.1)], [5.0, 8.0]
+    call = {"dt": 0.01, "period_range": (0.1, 2)}
+    batch = pipe(spectra, significant_duration=durations, generator=[seeded(1), seeded(2)], **call)
+    assert isinstance(batch, BaseOutput) and batch[0] is batch["acceleration"]
+    for row, (spectrum, duration) in enumerate(zip(spectra, durations, strict=True)):
+        [record], periods = batch.records(row), np.geomspace(0.1, 2, 50)
+        sa = response_spectrum(record.acceleration, 0.01, periods, spectrum.damping)
+        assert sa == pytest.approx(spectrum(periods), rel=0.06)
+        assert measures(batch)[row].significant_duration == pytest.approx(duration, rel=0.02)
+    alone, *_ = pipe(spectra[1], significant_duration=8.0, seed=2, return_dict=False, **call)
+    assert np.corrcoef(alone[0, 0], batch.records(1)[0].acceleration)[0, 1] > 0.9
+
+
+def test_latents_replace_the_generators_noise(pipe):
+    call = {"significant_duration": 5.0, "match": False, "dt": 0.01}
+    with pytest.raises(ValueError, match="must have the shape") as refusal:
+        pipe(EC8, latents=torch.zeros(1), **call)
+    shape = ast.literal_eval(re.search(r"\(.*?\)", str(refusal.value))[0])
+    noises = [torch.randn(shape, generator=seeded(seed)) for seed in (0, 0, 1)]
+    first, same, other = (pipe(EC8, latents=noise, seed=5, **call)[0].ravel() for noise in noises)
+    assert np.array_equal(first, same) and abs(np.corrcoef(first, other)[0, 1]) < 0.5
 
 
 def test_a_stock_scheduler_can_take_over(pipe):
@@ -264,16 +292,20 @@ def test_a_long_job_streams_in_blocks(pipe):
         ({"significant_duration": float("nan")}, "duration"),
         ({"significant_duration": 1e7}, "duration"),
         ({"period_range": (4, 0.05)}, "must rise"),
-        ({"num_records": 10**9}, "number of records"),
+        ({"num_records": 10**9}, "`num_records`"),
         ({"num_records": 10_000, "significant_duration": 100, "dt": 0.001}, "stream"),
-        ({"dt": 0.1}, "time step"),
-        ({"match": "rotd100"}, "two or three components"),
-        ({"match": "rotd50"}, "match must be"),
+        ({"duration": 10}, "`duration` is not a known field"),
+        ({"significant_duration": [5, 6], "onset": [1, 2, 3]}, "differ in length"),
+        ({"latents": torch.zeros(1, 2)}, "must have the shape"),
+        ({"seed": 1, "generator": seeded()}, "not both"),
+        ({"dt": 0.1}, "`dt`"),
+        ({"match": "rotd100", "components": 1}, "two or three components"),
+        ({"match": "rotd50"}, "`match` must be"),
         ({"like": Record([0, 1, 0], 0.01)}, "not both"),
         ({"significant_duration": 10, "onset": 5, "centroid": 40}, "centroid"),
         ({"significant_duration": 10, "arias_intensity": 9}, "feasible range"),
-        ({"arias_intensity": 900}, "feasible range"),
-        ({"significant_duration": 9, "husid": HusidCurve([0, 10], [0, 1])}, "give it alone"),
+        ({"arias_intensity": 900}, "not feasible"),
+        ({"significant_duration": 9, "husid": HusidCurve([0, 10], [0, 1])}, "give only one"),
     ],
 )
 def test_bad_requests_name_their_cause(pipe, call, cause):

@@ -19,7 +19,7 @@ from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary, extremes
 from gm_pipelines.reports.suite.table import spectra_columns
 from gm_pipelines.targets.codes import Eurocode8
-from gm_pipelines.targets.measurement import Goal, measure_motion
+from gm_pipelines.targets.target import Target
 
 NAME = "<img src=x onerror=\"document.title='run'\"> & $\\frac$ {{ 7*7 }}"
 CODE = Eurocode8(Spectrum([0, 0.2, 2], [0.2, 0.5, 0.1], "g", description=NAME), None, (0.5,))
@@ -27,12 +27,12 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 def summary_of(count):
-    summary, goal = SuiteSummary(CODE), CODE.goal
+    summary, goal = SuiteSummary(CODE), CODE.target
     for index in range(count):
         samples = np.random.default_rng(index).standard_normal(200) * np.hanning(200)
         motion = Recording(NAME, (Record(samples, 0.01, f"{index} {NAME}"),), None)
-        summary.add(motion, measure_motion(motion, goal))
-    summary.judge(tolerances=False)
+        summary.add(motion, goal)
+    summary.judge()
     return summary
 
 
@@ -107,10 +107,10 @@ def test_chromium_shows_and_prints_it(tmp_path):
 def test_our_own_spectra_are_read_back_with_their_damping(tmp_path):
     target = Spectrum.eurocode8(0.25, "C", damping=0.02)
     upward = Spectrum.eurocode8(0.25, "C", damping=0.03, vertical=True)
-    goal = Goal((target,), upward, (0.1, 2))
+    goal = Target((target,), upward, (0.1, 2))
     record = Record(np.sin(np.arange(300)), 0.01, "one")
     motion, summary = Recording("one", (record,), None), SuiteSummary(None)
-    summary.add(motion, measure_motion(motion, goal))
+    summary.add(motion, goal)
     columns = spectra_columns(summary)
     write_csv(tmp_path / "spectra.csv", list(columns), zip(*columns.values(), strict=True))
     for select, damping in ((None, 0.02), ("one", 0.02), ("vertical", 0.03)):

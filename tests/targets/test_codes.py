@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from gm_pipelines import GroundMotionPipeline, HusidCurve, Spectrum, read_records
+from gm_pipelines import GroundMotionPipeline, HusidCurve, Spectrum, SuiteRequest, read_records
 from gm_pipelines.io.export import write_record
 from gm_pipelines.physics.processing import resample
 from gm_pipelines.suites.check import check_suite
@@ -261,13 +261,11 @@ def test_srp_times(pipe, broken, times, shortest, rule):
     power = Srp371(RG160).further_conditions["strong_phase"].power
 
     def rules_broken(seed):
-        [output] = pipe.stream(
-            RG160.scaled(1.14),
-            components=2,
-            husid=HusidCurve(times, (0, 0.05, 0.75, 0.95, 1)),
-            strong_phase=StrongPhaseGoal(shortest, power),
-            generator=torch.Generator().manual_seed(seed),
-        )
+        husid = HusidCurve(times, (0, 0.05, 0.75, 0.95, 1))
+        request = SuiteRequest(RG160.scaled(1.14), components=2, husid=husid, seed=seed)
+        floors = StrongPhaseGoal(shortest, power)
+        vars(request)["target"] = request.target.with_energy(strong_phase=floors)
+        [output] = pipe.stream(request)
         return broken("srp371", [replace(r, name=f"a_{r.component}") for r in output.records(0)])
 
     # Records as cramped as these now and then break a second rule.

@@ -6,14 +6,15 @@ from hypothesis import strategies as st
 from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
-from gm_pipelines.targets.measurement import Goal, measure_motion
+from gm_pipelines.targets.measurement import measure_motion
 from gm_pipelines.targets.strong_phase import (
     POWER_FREQUENCIES,
     StrongPhaseGoal,
     strong_phase_power,
 )
+from gm_pipelines.targets.target import Target
 
-GOAL = Goal((Spectrum.eurocode8(0.25, "C"),), None, (0.1, 2.0), rotd100=True)
+GOAL = Target((Spectrum.eurocode8(0.25, "C"),), None, (0.1, 2.0), rotd100=True)
 
 
 def noise(seed, samples=2000):

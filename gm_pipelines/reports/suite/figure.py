@@ -21,13 +21,6 @@ _RECORD, _VERTICAL, _MEAN, _TARGET, _LIMIT = "#8fb0d4", "#c08a45", "#17508f", "#
 _MOST_LINES = 40
 
 
-def plot_suite(output: Any) -> "Figure":
-    """One figure of a GroundMotionPipeline's output, with every record, converged or not."""
-    summary = SuiteSummary.of_output(output, leave_out_misses=False)
-    missed = int((~output.converged).sum()) if output.match else 0
-    return suite_figure(summary, f"{missed} of these missed the target" * bool(missed))
-
-
 def suite_figure(summary: SuiteSummary, warning: str = "") -> "Figure":
     """The horizontal spectra, all Husid curves, and the first record's time histories."""
     from matplotlib.figure import Figure
@@ -51,7 +44,7 @@ def suite_figure(summary: SuiteSummary, warning: str = "") -> "Figure":
 
 def spectrum_charts(summary: SuiteSummary, vertical: bool) -> list[Chart]:
     """Sa, and Sa over its target, of the horizontals or the verticals; none if there are none."""
-    code, goal = summary.code, summary.motions[0].goal
+    code, goal = summary.code, summary.motions[0].target
     parts = [part for part in summary.components if part.vertical == vertical]
     required = code and (code.required_vertical if vertical else code.required)
     targets = [required or part.target for part in parts]

@@ -2,40 +2,41 @@
 
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code
-from gm_pipelines.targets.measurement import Goal
-from gm_pipelines.targets.motion_request import DESIGN_BAND
-from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.request import DESIGN_BAND, SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Target
 
 
-def describe_target(goal: Goal, code: Code | None) -> dict[str, str]:
+def describe_target(target: Target, code: Code | None, verticals: bool = True) -> dict[str, str]:
     """The spectra and the band that the rules, or else the matching, speak of."""
-    first, *second = (code.required,) if code else goal.horizontal
-    vertical = goal.vertical and (code.required_vertical if code else goal.vertical)
-    band = code.band if code else goal.period_range
+    first, *second = (code.required,) if code else target.horizontal
+    vertical = target.vertical and (code.required_vertical if code else target.vertical)
+    band = code.band if code else target.period_range
     spectra = {
         "Spectrum": first,
         "Second horizontal": next(iter(second), None),
-        "Vertical": vertical,
+        "Vertical": vertical if verticals else None,
     }
     lines = {name: _spectrum(spectrum) for name, spectrum in spectra.items() if spectrum}
     if code:
         lines["Code"] = code.title
     if code and code.structure_periods:
         lines["Structure's periods"] = ", ".join(f"{t:g} s" for t in code.structure_periods)
-    measure = "RotD100 of each pair" if goal.rotd100 else "each component"
+    measure = "RotD100 of each pair" if target.rotd100 else "each component"
     ends = [end for spectrum in filter(None, spectra.values()) for end in spectrum.covered]
     shrunk = "; the table gives no more" * bool(set(band) & set(ends) - set(DESIGN_BAND))
     return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}{shrunk}"}
 
 
-def describe_request(request: SuiteRequest, goal: Goal) -> dict[str, str]:
-    """`goal` is the request's, with the duration that the pipeline worked to."""
-    code, lines = request.rules, describe_target(goal, request.rules)
+def describe_request(request: SuiteRequest, target: Target) -> dict[str, str]:
+    """`target` is the request's, with the duration that the pipeline worked to."""
+    code, lines = request.rules, describe_target(target, request.rules)
     if code:
-        shortest, longest = goal.period_range
+        shortest, longest = target.period_range
         lines["Matched to"] = f"{code.margin:g} × the spectrum, from {shortest:g} to {longest:g} s"
-    lines["D5-95"] = f"{goal.significant_duration:.3g} s{_why_this_duration(request, goal)}"
+    lines["D5-95"] = (
+        f"{target.energy.significant_duration:.3g} s{_why_this_duration(request, target)}"
+    )
     stated = {
         "Arias intensity": (request.arias_intensity, "m/s"),
         "Onset, T5": (request.onset, "s"),
@@ -43,21 +44,24 @@ def describe_request(request: SuiteRequest, goal: Goal) -> dict[str, str]:
     }
     lines |= {name: f"{value:g} {unit}" for name, (value, unit) in stated.items() if value}
     kind = ("one horizontal", "two horizontals", "two horizontals and a vertical")
-    components = kind[(request.components or 1) - 1]
+    components = kind[request.component_count - 1]
     lines["Records"] = f"{request.count:,} of {components}, at steps of {request.time_step:g} s"
     return lines | {"Seed": str(request.seed)}
 
 
-def _why_this_duration(request: SuiteRequest, goal: Goal) -> str:
+def _why_this_duration(request: SuiteRequest, target: Target) -> str:
     if request.husid:
         return ", from the given Husid curve"
-    if goal.significant_duration == request.significant_duration:
+    if target.energy.significant_duration == request.significant_duration:
         return ""
     if request.significant_duration:
         return f", raised from {request.significant_duration:g} s to stay above the code's least"
     if request.arias_intensity:
         return ", solved for the Arias intensity"
-    if goal.significant_duration == request.spectrum.significant_duration:
+    if (
+        request.spectrum
+        and target.energy.significant_duration == request.spectrum.significant_duration
+    ):
         return ", the scenario's median (Afshari and Stewart 2016)"
     return f", not given: chosen to suit the spectrum{' and the code' if request.code else ''}"
 

@@ -57,12 +57,8 @@ def suite_report(
     origin: str,
     inputs: Mapping[str, Any],
     closing: Mapping[str, Sequence[Block]],
-    typical: Mapping[str, Sequence[float]] | None = None,
 ) -> str:
-    """The page. `origin` says what the records are; `closing` has sections on where they came from.
-
-    `typical` holds the 16th, 50th and 84th percentiles of each measure among recordings.
-    """
+    """`origin` says what the records are; `closing` has sections on where they came from."""
     sections: dict[str, Any] = {
         "": [Verdict(summary.verdict, summary.passed), Verdict(origin)],
         "Inputs": [Facts(inputs)],
@@ -73,7 +69,7 @@ def suite_report(
         sections |= {
             "Rules": _rules(summary),
             "Spectra and Husid curves": _spectra(summary),
-            "Intensity measures": _measures(summary, typical or {}),
+            "Intensity measures": _measures(summary, summary.typical),
         }
     sections |= closing
     sections["Sign-off"] = [Signatures(["Prepared by", "Checked by"])]

@@ -1,19 +1,25 @@
 """All that is kept of a suite's records for its tables, figure and report."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.tolerances import judge_tolerances
+from gm_pipelines.matching.judge import Reading, assess_motion, finding_of, worst_of
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arrival_times, husid_curve, velocity_and_displacement
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code
 from gm_pipelines.targets.findings import Finding, failures
-from gm_pipelines.targets.measurement import Goal, MeasuredComponent, MeasuredMotion, measure_motion
+from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion, measure_motion
+from gm_pipelines.targets.target import Target
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 #: Components that are drawn and listed one by one, which bounds the report at any count.
 MOST_SHOWN = 120
@@ -68,41 +74,51 @@ class SuiteSummary:
     tolerances: list[Finding] = field(default_factory=list)
     #: By component, for recordings that were adjusted: of acceleration, velocity and displacement.
     seed_correlations: dict[str, tuple[float, ...]] = field(default_factory=dict)
-
-    @classmethod
-    def of_output(cls, output: Any, leave_out_misses: bool = True) -> "SuiteSummary":
-        """Measure the output of a GroundMotionPipeline."""
-        summary = cls()
-        for index, spectra in enumerate(output.row_spectra):
-            goal = Goal(
-                spectra[:2],
-                spectra[2] if len(spectra) == 3 else None,
-                output.period_range,
-                rotd100=output.match == "rotd100",
-            )
-            # The conditions are the first record's, which a list of `like` records does not share.
-            if spectra[0] is output.spectra[0]:
-                goal = with_conditions(goal, output)
-            motion = motion_of(output, index, f"record_{index + 1}")
-            misses = misses_of(output, index) if leave_out_misses else ()
-            summary.add(motion, measure_motion(motion, goal), misses)
-        return summary
+    #: Percentiles of each intensity measure among recordings like these.
+    typical: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    _readings: list[Reading] = field(default_factory=list)
 
     def add(
-        self, motion: Recording, measured: MeasuredMotion, misses: tuple[str, ...] = ()
-    ) -> None:
-        self.everything[measured] = misses
-        if misses:
-            return
-        self.motions.append(measured)
-        if len(self.sketches) < MOST_SHOWN:
-            self.sketches += map(Sketch.of, motion.components)
+        self,
+        motion: Recording,
+        target: Target,
+        misses: Sequence[str] = (),
+        judged: bool = False,
+        shown: bool = False,
+    ) -> tuple[str, ...]:
+        """Measure a motion, hold it to the tolerances if it is `judged`, and return what it misses.
 
-    def judge(self, tolerances: bool = True) -> None:
+        One that misses is left out of the rules and figures, unless it is to be `shown` anyway.
+        """
+        measured = measure_motion(motion, target)
+        readings = assess_motion(motion, target) if judged else []
+        self._readings = worst_of([*self._readings, *readings])
+        misses = tuple(misses or (str(r) for r in readings if r.missed and not shown))
+        self.everything[measured] = misses
+        if shown or not misses:
+            self.motions.append(measured)
+            if len(self.sketches) < MOST_SHOWN:
+                self.sketches += map(Sketch.of, motion.components)
+        return misses
+
+    def judge(self) -> None:
         """Apply the code's rules, and the tolerances of matching, once every motion is added."""
-        if self.motions:
-            self.findings = self.code.judge(self.motions) if self.code else []
-        self.tolerances = judge_tolerances(list(self.everything)) if tolerances else []
+        self.findings = self.code.judge(self.motions) if self.code and self.motions else []
+        self.tolerances = list(map(finding_of, self._readings))
+
+    def plot(self) -> "Figure":
+        from gm_pipelines.reports.suite.figure import suite_figure
+
+        if not self.motions:
+            raise ValueError("Every record missed its target, so there is none to plot.")
+        return suite_figure(self, "" if self.passed else self.verdict)
+
+    def to_dataframe(self) -> "DataFrame":
+        from pandas import DataFrame
+
+        from gm_pipelines.reports.suite.table import summary_rows
+
+        return DataFrame(summary_rows(self))
 
     @property
     def missed(self) -> dict[MeasuredMotion, tuple[str, ...]]:
@@ -137,23 +153,3 @@ class SuiteSummary:
             f"The suite passes the {checked} rules of {self.code.title} that were checked. "
             f"Not checked: {len(self.findings) - checked}."
         )
-
-
-def motion_of(output: Any, index: int, name: str) -> Recording:
-    """One record of a pipeline's output, named, and marked as synthetic."""
-    marked = {"description": "synthetic record"}
-    records = [
-        replace(record, name=f"{name}_{record.component}", metadata=marked)
-        for record in output.records(index)
-    ]
-    return Recording(name, tuple(records[:2]), records[2] if len(records) == 3 else None)
-
-
-def misses_of(output: Any, index: int) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(miss for part in output.assessments[index] for miss in part.misses))
-
-
-def with_conditions(goal: Goal, output: Any) -> Goal:
-    """The goal with the duration and Arias intensity that the pipeline worked to."""
-    names = ("significant_duration", "arias_intensity")
-    return replace(goal, **{name: output.conditions[name] for name in names})

@@ -1,6 +1,6 @@
 """A suite's tables of target against achieved. Each column's name ends in its unit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,20 +9,6 @@ from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.suite.summary import SuiteSummary
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-
-def suite_table(output: Any) -> "DataFrame":
-    """One row for each component of a GroundMotionPipeline's output."""
-    return summary_frame(SuiteSummary.of_output(output))
-
-
-def summary_frame(summary: SuiteSummary) -> "DataFrame":
-    from pandas import DataFrame
-
-    return DataFrame(summary_rows(summary))
 
 
 def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
@@ -39,7 +25,7 @@ def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
 
 def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
     """Periods, the spectra that were matched or required, and each delivered record's."""
-    goal = summary.motions[0].goal
+    goal = summary.motions[0].target
     damping = goal.horizontal[0].damping
 
     def named(name: str, target: Spectrum | None) -> str:
@@ -70,16 +56,16 @@ def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
 def _row(
     motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]
 ) -> dict[str, Any]:
-    measures, goal = part.measures, motion.goal
+    measures, energy = part.measures, part.energy
     return {
         "record": motion.name,
         "component": part.name,
         "converged": not misses,
         "mean_error_percent": None if part.mean_error is None else 100 * part.mean_error,
         "worst_error_percent": None if part.worst_error is None else 100 * part.worst_error,
-        "target_d5_95_s": goal.significant_duration,
+        "target_d5_95_s": energy.significant_duration,
         "d5_95_s": measures.significant_duration,
-        "target_arias_m_s": None if part.vertical else goal.arias_intensity,
+        "target_arias_m_s": energy.arias_intensity,
         "arias_m_s": measures.arias_intensity,
         "target_pga_g": part.target and float(part.target(0)) / GRAVITY,
         "pga_g": measures.pga / GRAVITY,

@@ -83,7 +83,7 @@ class Asce7(Code):
         """16.2.4. The `pairs` may be only a `share` of a suite, whose rest is taken as even."""
         first, second = np.sum([[part.own_sa for part in pair.horizontals] for pair in pairs], 0)
         apart = share * np.abs(first - second) / (first + second)
-        apart = np.interp(self.periods, pairs[0].goal.periods, apart)
+        apart = np.interp(self.periods, pairs[0].target.periods, apart)
         requirement = (
             "Away from faults: the mean of the pairs' first components, and that of their second, "
             "within 10% of the mean of all"

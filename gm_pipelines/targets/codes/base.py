@@ -12,8 +12,9 @@ from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.copies import SAME, find_copies
 from gm_pipelines.targets.findings import Finding, at_least, at_most, failures
-from gm_pipelines.targets.measurement import Goal, MeasuredComponent, MeasuredMotion
+from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Target
 
 Motions = Sequence[MeasuredMotion]
 ENGINEER = "for the engineer to judge"
@@ -98,10 +99,10 @@ class Code(ABC):
         return np.geomspace(*self.vertical_band, 200)
 
     @property
-    def goal(self) -> Goal:
+    def target(self) -> Target:
         """What to measure for `judge`."""
         periods = (*self.periods, *(self.vertical_periods if self.vertical else ()))
-        return Goal((self.required,), self.required_vertical, self.band, self.rotd100, periods)
+        return Target((self.required,), self.required_vertical, self.band, self.rotd100, periods)
 
     @property
     def matching_band(self) -> tuple[float, float]:
@@ -113,6 +114,16 @@ class Code(ABC):
     def further_conditions(self) -> dict[str, Any]:
         """What else the pipeline is asked for."""
         return {}
+
+    def check_plan(self, count: int, components: int, dt: float) -> None:
+        """Refuse to generate a suite that could not pass."""
+        for broken, need in (
+            (count < self.fewest_records, f"{self.fewest_records} records or more"),
+            (components < self.fewest_components, "pairs of horizontals"),
+            (dt > self.longest_dt, f"a time step of {self.longest_dt:g} s or less"),
+        ):
+            if broken:
+                raise ValueError(f"A suite for {self.title} needs {need}.")
 
     def check_duration(self, duration: float) -> None:
         if duration < self.shortest_duration:

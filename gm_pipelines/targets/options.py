@@ -1,0 +1,108 @@
+"""The plain values of a request, each declared once for Python, the command line and the app.
+
+Only the standard library is imported, so that `--help` is quick.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from gm_pipelines import limits
+
+_TIMES = (0.2, limits.MAX_SECONDS / 2)
+
+
+@dataclass(frozen=True)
+class About:
+    """A field's name for people, its meaning and unit, and the range of each number in it."""
+
+    label: str
+    help: str
+    unit: str = ""
+    within: tuple[float, float] | None = None
+
+
+class Options:
+    significant_duration: Annotated[
+        float | None,
+        About(
+            "Duration, D5-95",
+            "D5-95. By default, one that suits the spectrum.",
+            "s",
+            limits.DURATION_RANGE,
+        ),
+    ] = None
+    period_range: Annotated[
+        tuple[float, float] | None,
+        About(
+            "Band",
+            "The band, 0.05 to 4 s by default. It widens a code's own.",
+            "s",
+            limits.PERIOD_RANGE,
+        ),
+    ] = None
+    num_records: Annotated[
+        int | None,
+        About("Records", "By default 1, or what the code asks for.", "", (1, limits.MAX_RECORDS)),
+    ] = None
+    components: Annotated[
+        int | None,
+        About("Components", "1 for a horizontal, 2 for a pair, 3 to add a vertical.", "", (1, 3)),
+    ] = None
+    match: Annotated[
+        bool | Literal["rotd100"],
+        About("Match", "Match each component, or with rotd100 a pair's largest direction."),
+    ] = True
+    code: Annotated[
+        str | None, About("Code", "The rules to pass, such as ec8, asce7 or srp371.")
+    ] = None
+    structure_periods: Annotated[
+        tuple[float, ...],
+        About(
+            "Structure's periods",
+            "The structure's first-mode period, once for each direction.",
+            "s",
+            (0.05, 10),
+        ),
+    ] = ()
+    level: Annotated[
+        Literal["design", "mce"] | None, About("Level", "For asce7: which spectrum a table is.")
+    ] = None
+    scaled: Annotated[bool, About("Only scaled", "The records were only scaled, not matched.")] = (
+        False
+    )
+    arias_intensity: Annotated[
+        float | None,
+        About(
+            "Arias intensity",
+            "Of each horizontal. Given alone, it sets the duration.",
+            "m/s",
+            (1e-9, 1e4),
+        ),
+    ] = None
+    onset: Annotated[
+        float | None, About("Onset, T5", "When 5% of the energy has arrived.", "s", _TIMES)
+    ] = None
+    centroid: Annotated[
+        float | None, About("Energy centroid", "The mean time of the energy.", "s", _TIMES)
+    ] = None
+    dt: Annotated[
+        float | None,
+        About(
+            "Time step",
+            "The time step. By default, as fine as the band needs.",
+            "s",
+            limits.DT_RANGE,
+        ),
+    ] = None
+    min_length: Annotated[
+        float | None, About("Least length", "The shortest acceptable record.", "s", _TIMES)
+    ] = None
+    max_matching_steps: Annotated[
+        int | None,
+        About("Matching steps", "Stop the matcher after this many steps.", "", (1, 1000)),
+    ] = None
+    num_inference_steps: Annotated[
+        int | None,
+        About("Noise levels", "Noise levels. By default, the checkpoint's.", "", (1, 1000)),
+    ] = None
+    seed: Annotated[int | None, About("Seed", "By default a new one.", "", (0, 2**63 - 1))] = None
