@@ -25,7 +25,7 @@ from gm_pipelines.matching.block import BLOCK_RECORDS, Block
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arias_intensity
 from gm_pipelines.physics.threads import map_in_threads, thread_count
-from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.request import SuiteRequest, check_batch
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.target import Target
 
@@ -98,7 +98,7 @@ class GroundMotionPipeline(BasePipeline):
             requests = [spectrum.changed(**conditions) if conditions else spectrum]
         else:
             requests = SuiteRequest.batch(spectrum=spectrum, **conditions)
-        first, dt = requests[0], _checked_step(requests)
+        first, dt = requests[0], check_batch(requests, max_samples)
         if first.seed is not None:
             if generator is not None:
                 raise ValueError("Give `seed` or `generator`, not both.")
@@ -115,14 +115,12 @@ class GroundMotionPipeline(BasePipeline):
         def plans_of(block: Sequence[int]) -> list[Plan]:
             return [plan_of(row // first.count) for row in block]
 
-        with _unthreaded_libraries():
-            lengths = [request.like.times[-1] / dt for request in requests if request.like]
-            longest = max(lengths or [plan_of(0).samples])
-        _check_size(len(rows), first.component_count * longest, max_samples)
         seeds = seeds_for(generator, len(rows))
         noise = None
         if latents is not None:
-            noise = checked_latents(latents, sampling.noise_shape(self, plans_of(range(len(rows)))))
+            with _unthreaded_libraries():
+                shape = sampling.noise_shape(self, plans_of(range(len(rows))))
+            noise = checked_latents(latents, shape)
 
         def completed(block: list[int]) -> GroundMotionOutput:
             own = network and partial(
@@ -144,6 +142,7 @@ class GroundMotionPipeline(BasePipeline):
         with self.progress_bar(total=len(rows)) as bar:
             for start in range(0, len(blocks), together):
                 with _unthreaded_libraries():
+                    plans_of(blocks[start][:1])  # once, before the threads ask for it
                     outputs = map_in_threads(completed, blocks[start : start + together])
                 bar.update(sum(len(output.lengths) for output in outputs))
                 yield from outputs
@@ -218,24 +217,3 @@ def _unthreaded_libraries() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-def _checked_step(requests: Sequence[SuiteRequest]) -> float:
-    """The one time step of a batch."""
-    for request in requests:
-        request.check_feasible()
-    steps = [request.time_step for request in requests]
-    if requests[0].like and not np.allclose(steps, steps[0], 1e-6, 0):
-        raise ValueError("The records differ in time step: give `dt` for the output.")
-    if len({request.component_count for request in requests}) > 1:
-        raise ValueError("The items of a batch differ in their number of `components`.")
-    return min(steps)
-
-
-def _check_size(records: int, samples: float, most: float) -> None:
-    limits.count("The number of records", records, limits.MAX_RECORDS)
-    if records * samples > most:
-        raise ValueError(
-            f"The output would hold {records * samples:,.0f} samples, and the limit of one call is "
-            f"{most:,.0f}. Use `stream`, which gives the records block by block."
-        )

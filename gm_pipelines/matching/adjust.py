@@ -62,8 +62,7 @@ def match_record(
     request = SuiteRequest(
         spectrum, period_range=period_range, max_matching_steps=max_matching_steps
     )
-    matched = adjust(replace(record, vertical=False), request)
-    return replace(matched, record=replace(matched.record, vertical=record.vertical))
+    return adjust(record, request)
 
 
 def adjust(record: Record, request: SuiteRequest) -> MatchedRecord:
@@ -74,7 +73,8 @@ def adjust(record: Record, request: SuiteRequest) -> MatchedRecord:
     husid = HusidCurve.from_record(replace(record, acceleration=samples))
     times = np.r_[0, husid.arrival(np.arange(1, _HUSID_BINS) / _HUSID_BINS), husid.length]
     energy = Energy(husid.significant_duration, husid.onset, husid=HusidCurve(times, husid(times)))
-    spectrum = (target.vertical if record.vertical else None) or target.horizontal[0]
+    vertical = bool(record.vertical and target.vertical)
+    spectrum = target.vertical if vertical and target.vertical else target.horizontal[0]
     periods = np.geomspace(*target.period_range, 50)
     sa = response_spectrum(samples, dt, periods, spectrum.damping)
 
@@ -82,7 +82,7 @@ def adjust(record: Record, request: SuiteRequest) -> MatchedRecord:
         ground = seed = factor * samples[None]
         own = replace(energy, displacement=float(velocity_and_displacement(seed[0], dt)[1][-1]))
         target = replace(target, energies=(own,), vertical_energy=own)
-        [part] = target.parts(int(not record.vertical), record.vertical)
+        [part] = target.parts(int(not vertical), vertical)
         if (assessment := assess(ground, dt, target, part)).converged:
             break
     effort = GENTLE.limited_to(request.max_matching_steps)

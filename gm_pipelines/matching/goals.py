@@ -83,9 +83,8 @@ class SpectralGoal:
         return np.flatnonzero(~self.in_band | ((np.cumsum(self.in_band) - 1) % stride == turn))
 
     def subset(self, index: Array) -> "SpectralGoal":
-        arrays = self.periods, self.target, self.lower, self.upper, self.in_band
-        periods, target, lower, upper, in_band = (values[index] for values in arrays)
-        return SpectralGoal(periods, target, lower, upper, in_band, self.damping, self.reach)
+        rows = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **rows)
 
     def errors(self, sa: Array) -> Array:
         """How far each Sa lies beyond its bounds, over the target."""

@@ -66,7 +66,9 @@ def check_suite(
         summary.judge()
         if manifest and as_made:
             summary.tolerances.append(manifest.completeness(files.files))
-        inputs = describe_target(summary.motions[0].target, rules, _has_verticals(files))
+        inputs = describe_target(
+            summary.motions[0].target, rules, any(m.vertical for m in files.headers)
+        )
         inputs |= {"Target taken from": MANIFEST} if manifest else {}
         inputs |= {"Records": _counts(files)} | files.left_out
         if page:
@@ -86,10 +88,6 @@ def _manifest_of(records: Paths) -> Manifest:
     if len(given) != 1 or not Path(given[0], MANIFEST).is_file():
         raise ValueError(f"Give `spectrum`: there is no {MANIFEST} here to take the target from.")
     return Manifest.read(given[0])
-
-
-def _has_verticals(files: SuiteFiles) -> bool:
-    return any(motion.vertical for motion in files.headers)
 
 
 def _counts(files: SuiteFiles) -> str:

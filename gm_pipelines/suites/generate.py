@@ -13,7 +13,7 @@ from gm_pipelines.reports.suite.inputs import describe_request
 from gm_pipelines.reports.suite.page import SYNTHETIC
 from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
-from gm_pipelines.targets.request import SuiteRequest
+from gm_pipelines.targets.request import SuiteRequest, check_batch
 from gm_pipelines.targets.spectrum import Spectrum
 
 if TYPE_CHECKING:
@@ -90,7 +90,9 @@ def _generate(
     progress: bool,
     original: Manifest | None = None,
 ) -> Suite:
-    _check(request)
+    if not request.match or request.like:
+        raise ValueError("A suite is matched to a spectrum: leave out `match` and `like`.")
+    check_batch([request], limits.MAX_OUTPUT_SAMPLES)
     with (
         reading([model] if isinstance(model, str | Path) else []),
         staged_folder(out, overwrite) as folder,
@@ -121,19 +123,6 @@ def _generate(
         inputs = describe_request(request, output.targets[0])
         closing = {"How to reproduce this suite": _how_to_reproduce(manifest, folder)}
         return writer.finish(out, "Suite of synthetic accelerograms", SYNTHETIC, inputs, closing)
-
-
-def _check(request: SuiteRequest) -> None:
-    if not request.match or request.like:
-        raise ValueError("A suite is matched to a spectrum: leave out `match` and `like`.")
-    request.check_feasible()
-    length = max(2 * (request.target.energy.significant_duration or 0), request.shortest_record, 10)
-    samples = request.count * request.component_count * length / request.time_step
-    if samples > limits.MAX_OUTPUT_SAMPLES:
-        raise ValueError(
-            f"The suite would hold over {samples:,.0f} samples, and the limit is "
-            f"{limits.MAX_OUTPUT_SAMPLES:,}. Ask for fewer records, or a longer time step."
-        )
 
 
 def _how_to_reproduce(manifest: Manifest, folder: Path) -> list[Block]:

@@ -259,6 +259,29 @@ class SuiteRequest(BaseModel, Options):
                 raise ValueError(f"`{name}` decides `{other}` too: give only one of them.")
 
 
+def check_batch(requests: Sequence[SuiteRequest], most_samples: float) -> float:
+    """Refuse what cannot be generated in one call, and return its one time step."""
+    samples = 0.0
+    for request in requests:
+        request.check_feasible()
+        energy = request.target.energy
+        length = energy.husid.length if energy.husid else 2 * (energy.significant_duration or 5)
+        seconds = request.count * request.component_count * max(length, request.shortest_record)
+        samples += seconds / request.time_step
+    limits.count("The number of records", sum(r.count for r in requests), limits.MAX_RECORDS)
+    if samples > most_samples:
+        raise ValueError(
+            f"The records would hold over {samples:,.0f} samples, and the limit is "
+            f"{most_samples:,.0f}. Ask for fewer, or take them from the pipeline's stream."
+        )
+    steps = [request.time_step for request in requests]
+    if requests[0].like and not np.allclose(steps, steps[0], 1e-6, 0):
+        raise ValueError("The records differ in time step: give `dt` for the output.")
+    if len({request.component_count for request in requests}) > 1:
+        raise ValueError("The items of a batch differ in their number of `components`.")
+    return min(steps)
+
+
 def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[arg-type]
 
