@@ -1,6 +1,7 @@
 """What a matched record must reach."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,9 @@ class SpectralGoal:
         return np.flatnonzero(~self.in_band | ((np.cumsum(self.in_band) - 1) % stride == turn))
 
     def subset(self, index: Array) -> "SpectralGoal":
-        rows = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        rows: dict[str, Any] = {
+            k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
         return replace(self, **rows)
 
     def errors(self, sa: Array) -> Array:
