@@ -9,7 +9,6 @@ import typer
 
 from gm_pipelines.cli import check, evaluate, generate, match, measure, prepare, publish, wavefield
 from gm_pipelines.cli.command import Command
-from gm_pipelines.cli.inputs import sparing_inputs
 
 app = typer.Typer(
     help="Earthquake ground motion from diffusion models.",
@@ -28,7 +27,7 @@ for command in (
     evaluate.evaluate,
     publish.publish,
 ):
-    app.command(cls=Command)(sparing_inputs(command))
+    app.command(cls=Command)(command)
 
 
 def main() -> None:

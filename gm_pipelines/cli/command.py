@@ -1,9 +1,16 @@
 """What every subcommand does with its options."""
 
 import re
+from os.path import isfile
 from typing import Any
 
 from typer.core import TyperCommand
+
+from gm_pipelines.io.atomic import reading
+
+_OUTPUTS = ("out", "report", "spectra")
+# Other text is an input only if it names a file: `--code ec8 --out ec8` reads no folder.
+_FOLDERS = ("records", "library", "source", "model", "checkpoint", "data")
 
 
 class Command(TyperCommand):
@@ -16,13 +23,17 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
-        """The library's errors name a `field`: put the command's own option in its place."""
+        """Keep the inputs from being overwritten, and put options for the `fields` in errors."""
         flags = {option.name: option.opts[0] for option in self.params}
-
-        def flag(field: re.Match[str]) -> str:
-            return flags.get(field[1], field[0])
-
+        inputs = [
+            text
+            for name, given in ctx.params.items()
+            for text in map(str, given if isinstance(given, list | tuple) else [given])
+            if name not in _OUTPUTS and (name in _FOLDERS or isfile(text))  # noqa: PTH113
+        ]
         try:
-            return super().invoke(ctx)
+            with reading(inputs):
+                return super().invoke(ctx)
         except ValueError as error:
-            raise ValueError(re.sub(r"`(\w+)`", flag, str(error))) from error
+            message = re.sub(r"`(\w+)`", lambda field: flags.get(field[1], field[0]), str(error))
+            raise ValueError(message) from error

@@ -1,14 +1,17 @@
 """`gm-pipelines prepare`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+import gm_pipelines
 
 _RECORDS, _NETWORK = "Strong motion: ", "Network: "
 
 
 def prepare(
+    context: typer.Context,
     source: Annotated[
         Path, typer.Argument(help="A folder or zip of records, or a network's waveforms.")
     ],
@@ -58,43 +61,20 @@ def prepare(
 
     With --stations and --events it is a network's, for wavefields. Otherwise it is strong motion.
     """
-    for_records = _given(
-        flatfile=flatfile,
-        units=units,
-        dt=dt,
-        first_horizontal=first_horizontal or None,
-        seed=seed,
-        workers=workers,
+    given = {name: value for name, value in context.params.items() if value not in (None, ())}
+    if not first_horizontal:
+        del given["first_horizontal"]
+    if leave_out:
+        given["leave_out"] = ",".join(leave_out).split(",")
+    of_records, of_network = (
+        [o.name for o in context.command.params if o.name in given and kind in str(vars(o)["help"])]
+        for kind in (_RECORDS, _NETWORK)
     )
-    for_network = _given(
-        stations=stations,
-        events=events,
-        picks=picks,
-        leave_out=[code for codes in leave_out or () for code in codes.split(",")] or None,
-        band=band,
-        channel=channel,
-        clip_counts=clip_counts,
-    )
-    shared = _given(
-        out=out,
-        validation_share=validation_share,
-        test_share=test_share,
-        overwrite=overwrite,
-    )
-    if not for_network:
-        from gm_pipelines.training.prepare_records import prepare_records
-
-        typer.echo(prepare_records(source, **for_records, **shared))
-        return
-    if not (stations and events):
-        raise ValueError("A network's dataset needs both --stations and --events.")
-    if for_records:
-        option = next(iter(for_records)).replace("_", "-")
-        raise ValueError(f"--{option} is for strong motion, and does not go with --stations.")
-    from gm_pipelines.training.prepare_network import prepare_network
-
-    typer.echo(prepare_network(source, **for_network, **shared))
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    if of_network and not (stations and events):
+        raise ValueError("A network's dataset needs both `stations` and `events`.")
+    if of_network and of_records:
+        raise ValueError(
+            f"`{of_records[0]}` is for strong motion, and does not go with `stations`."
+        )
+    make = gm_pipelines.prepare_network if of_network else gm_pipelines.prepare_records
+    typer.echo(make(given.pop("source"), **given))

@@ -16,10 +16,11 @@ def publish(
         str | None, typer.Option(help="The weights' licence as the Hub names it: cc-by-4.0, ...")
     ] = None,
     credits: Annotated[
-        Path | None, typer.Option(help="A Markdown file of the data's providers and terms.")
+        Path | None,
+        typer.Option(exists=True, help="A Markdown file of the data's providers and terms."),
     ] = None,
     figures: Annotated[
-        Path | None, typer.Option(help="A JSON file of measured figures, as `evaluate` writes.")
+        Path | None, typer.Option(exists=True, help="A JSON file of figures, as `evaluate` writes.")
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the model card and upload nothing.")
@@ -29,10 +30,6 @@ def publish(
 
     Log in first with `hf auth login`, or set HF_TOKEN.
     """
-    for file in (credits, figures):
-        if file is not None and not file.is_file():
-            raise ValueError(f"The file {file} does not exist.")
-
     from gm_pipelines.diffusion.base import BasePipeline
     from gm_pipelines.diffusion.checkpoint import read_json
 

@@ -4,15 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import HfApi, errors, snapshot_download
+
 from gm_pipelines.diffusion.checkpoint import CARD, INDEX, RUN
 
 BUNDLED = Path(__file__).parents[1] / "checkpoints"
+BUNDLED_NAMES = sorted(index.parent.name for index in BUNDLED.glob(f"*/{INDEX}"))
 # All that is ever downloaded or uploaded: no code and no pickle.
 _FILES = [INDEX, RUN, CARD, "*/*config.json", "*/*.safetensors"]
-
-
-def bundled_names() -> list[str]:
-    return sorted(index.parent.name for index in BUNDLED.glob(f"*/{INDEX}"))
 
 
 def is_repo_id(name: str) -> bool:
@@ -25,18 +24,16 @@ def locate(name: str | Path, **hub_options: Any) -> Path:
     folder = Path(name).expanduser()
     if (folder / INDEX).is_file():
         return folder
-    if name in bundled_names():
+    if name in BUNDLED_NAMES:
         return BUNDLED / name
     if folder.exists():
         raise ValueError(f"{name} is not a checkpoint: it has no {INDEX}.")
     unknown = (
-        f"{name} is not a folder, a bundled checkpoint ({', '.join(bundled_names())}) "
+        f"{name} is not a folder, a bundled checkpoint ({', '.join(BUNDLED_NAMES)}) "
         "or a Hub repository"
     )
     if isinstance(name, Path) or not is_repo_id(name):
         raise ValueError(f"{unknown} (org/name).")
-
-    from huggingface_hub import errors, snapshot_download
 
     try:
         return Path(snapshot_download(name, allow_patterns=_FILES, **hub_options))
@@ -48,8 +45,6 @@ def upload(
     folder: Path, repo_id: str, private: bool, token: str | None, commit_message: str
 ) -> str:
     """Commit the checkpoint in `folder`, creating the repository if need be; returns its URL."""
-    from huggingface_hub import HfApi, errors
-
     api = HfApi(token=token)
     try:
         url = api.create_repo(repo_id, private=private, exist_ok=True)
@@ -59,13 +54,10 @@ def upload(
             allow_patterns=_FILES,
             commit_message=commit_message,
         )
-    except OSError as error:
-        raise ValueError(f"Could not publish to {repo_id}: {_last_line(error)}") from error
-    except errors.HTTPError as error:  # no answer came, and these are no OSError
-        raise ValueError(
-            f"Could not publish to {repo_id}: {api.endpoint} cannot be reached ({error}). "
-            "Check the network and any proxy, then try again."
-        ) from error
+    except (OSError, errors.HTTPError) as error:
+        answered = isinstance(error, OSError)
+        cause = "" if answered else f"{api.endpoint} cannot be reached, so check the network. "
+        raise ValueError(f"Could not publish to {repo_id}: {cause}{_last_line(error)}") from error
     return str(url)
 
 

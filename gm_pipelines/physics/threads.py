@@ -9,14 +9,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from gm_pipelines.limits import count
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_WORKERS = 1024
 _libraries = cache(ThreadpoolController)
 _worker_task: Callable[[Any], Any]
 
@@ -24,6 +28,10 @@ _worker_task: Callable[[Any], Any]
 def thread_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS."""
     return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def worker_count(workers: int | None) -> int:
+    return thread_count() if workers is None else count("`workers`", workers, _MOST_WORKERS)
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -49,14 +57,16 @@ def map_ahead(
 
 
 def map_in_processes(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int, chunk: int = 1
 ) -> Iterator[Result]:
-    """`work` of each item, in order, with few results waiting. `work` is sent to a worker once."""
+    """`work` of each item, in order. A worker is sent `work` once, and then `chunk` at a time."""
     if workers == 1:
         yield from map(work, items)
         return
+    unsent = iter(items)
+    chunks = iter(lambda: list(islice(unsent, chunk)), [])
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(work,)) as pool:
-        yield from map_ahead(pool, _do_task, items, 2 * workers)
+        yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, 2 * workers))
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
@@ -70,8 +80,8 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _do_task(item: Any) -> Any:
-    return _worker_task(item)
+def _do_task(items: list[Any]) -> list[Any]:
+    return list(map(_worker_task, items))
 
 
 def _exit_with_parent() -> None:

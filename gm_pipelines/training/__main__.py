@@ -4,6 +4,7 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from gm_pipelines.training.recipe import Recipe, load_recipe, parse_settings
@@ -43,17 +44,12 @@ def _parser() -> ArgumentParser:
 
 
 def _recipe(options: Namespace) -> Recipe:
-    def for_fine_tuning() -> Recipe:
-        from gm_pipelines.training.fine_tuning import fine_tuning_recipe
+    from gm_pipelines.training.fine_tuning import fine_tuning_recipe
 
-        return fine_tuning_recipe(options.start)
-
-    if options.recipe is not None:
-        recipe = load_recipe(options.recipe, for_fine_tuning if options.start else None)
-    elif options.start is not None:
-        recipe = for_fine_tuning()
-    else:
+    if options.recipe is None and options.start is None:
         raise ValueError("Give --recipe, --from or both.")
+    inherited = options.start and partial(fine_tuning_recipe, options.start)
+    recipe = load_recipe(options.recipe, inherited) if options.recipe else inherited()
     for line in options.set:
         recipe = recipe.changed(_setting(line))
     lengths = {"steps": options.steps, "minutes": options.minutes}

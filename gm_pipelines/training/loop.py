@@ -24,10 +24,6 @@ from gm_pipelines.training.task import Task
 _LOG_EVERY = 25
 
 
-class DivergedError(ValueError):
-    """The loss or the weights stopped being finite."""
-
-
 @dataclass
 class History:
     """How far a run has come, over all its resumptions."""
@@ -145,9 +141,9 @@ class Loop:
             raise self._diverged()
         return losses
 
-    def _diverged(self) -> DivergedError:
+    def _diverged(self) -> ValueError:
         kept = self.history.losses[-1]["step"] if self.history.losses else 0
-        return DivergedError(
+        return ValueError(
             f"The loss was no longer finite by step {self.history.steps:,}. {self.folder.path} "
             f"keeps the checkpoint of step {kept:,}. Try a lower `learning_rate`."
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from diffusers.utils.torch_utils import randn_tensor
 from torch import Tensor
 
 from gm_pipelines.training.recipe import Recipe
@@ -20,8 +21,8 @@ class EDMObjective:
     log_sigma_std: float
 
     def __call__(self, clean: Tensor, generator: torch.Generator) -> Problem:
-        normal = _normal((len(clean),), clean, generator)
-        noise = _normal(clean.shape, clean, generator)
+        normal = randn_tensor((len(clean),), generator, clean.device)
+        noise = randn_tensor(clean.shape, generator, clean.device)
         log_sigma = self.log_sigma_mean + self.log_sigma_std * normal
         sigma = _per_example(log_sigma.exp(), clean)
         c_in = (sigma**2 + self.sigma_data**2).rsqrt()
@@ -40,7 +41,7 @@ class DDPMObjective:
         timestep = torch.randint(
             len(self.alphas_cumprod), (len(clean),), generator=generator, device=generator.device
         ).to(clean.device)
-        noise = _normal(clean.shape, clean, generator)
+        noise = randn_tensor(clean.shape, generator, clean.device)
         alpha = _per_example(self.alphas_cumprod[timestep], clean)
         return alpha.sqrt() * clean + (1 - alpha).sqrt() * noise, timestep, noise
 
@@ -74,10 +75,6 @@ def summed_loss(denoiser: torch.nn.Module, posed: dict[str, Tensor]) -> Tensor:
     if weight is not None:
         error = error * _per_example(weight, error)
     return error.mean() * len(error)
-
-
-def _normal(shape: tuple[int, ...], like: Tensor, generator: torch.Generator) -> Tensor:
-    return torch.randn(shape, generator=generator, device=generator.device).to(like.device)
 
 
 def _per_example(values: Tensor, like: Tensor) -> Tensor:

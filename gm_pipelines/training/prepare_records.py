@@ -1,13 +1,13 @@
 """From a folder or zip of recordings to a dataset of one row a component."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from scipy.cluster.hierarchy import DisjointSet
 from tqdm import tqdm
 
 from gm_pipelines import limits
@@ -16,21 +16,15 @@ from gm_pipelines.io.flatfile import Flatfile, file_key
 from gm_pipelines.io.labels import unit_factor
 from gm_pipelines.io.recordings import Grouping
 from gm_pipelines.io.tables import write_csv
-from gm_pipelines.physics.threads import map_in_processes, thread_count
+from gm_pipelines.physics.threads import map_in_processes, worker_count
 from gm_pipelines.training.parquet import write_split
-from gm_pipelines.training.splits import SPLITS, checked_shares, merged, split_earthquakes
-from gm_pipelines.training.strong_motion.card import (
-    REJECTED_FILE,
-    RecordsSummary,
-    dataset_card,
-)
-from gm_pipelines.training.strong_motion.columns import SCHEMA, columns_of
+from gm_pipelines.training.splits import SPLITS, checked_shares, split_earthquakes
+from gm_pipelines.training.strong_motion.card import REJECTED_FILE, RecordsSummary, dataset_card
 from gm_pipelines.training.strong_motion.duplicates import Waveforms
-from gm_pipelines.training.strong_motion.sources import File, Sources
-from gm_pipelines.training.strong_motion.waveform import Entry, prepare_file
+from gm_pipelines.training.strong_motion.sources import Sources
+from gm_pipelines.training.strong_motion.waveform import SCHEMA, Entry, prepare_file
 
 _FILES_PER_TASK = 32
-_MOST_WORKERS = 256
 
 
 def prepare_records(
@@ -55,9 +49,7 @@ def prepare_records(
     """
     source = Path(source)
     shares = checked_shares(validation_share, test_share)
-    workers = (
-        thread_count() if workers is None else limits.count("`workers`", workers, _MOST_WORKERS)
-    )
+    workers = worker_count(workers)
     if units is not None:
         unit_factor(units)
     if dt is not None:
@@ -76,7 +68,9 @@ def prepare_records(
         if flatfile:
             known.add(flatfile)
         entries, waveforms = [], Waveforms(spool)
-        results = _in_parallel(partial(_prepare_files, units=units, dt=dt), files, workers)
+        workers = min(workers, max(1, len(files) // (2 * _FILES_PER_TASK)))
+        work = partial(prepare_file, units=units, dt=dt)
+        results = map_in_processes(work, files, workers, _FILES_PER_TASK)
         listed = tqdm(files, "Reading", unit="file", delay=3, leave=False, disable=not progress)
         for (_, shown), (prepared, causes) in zip(listed, results, strict=True):
             summary.rejected += [(shown, cause) for cause in causes]
@@ -103,7 +97,7 @@ def prepare_records(
 
         def row(index: int) -> dict[str, Any]:
             ids = {"record_id": record_ids[index], "recording_id": recording_ids[index]}
-            return ids | columns_of(entries[index]) | {"counts": waveforms[index]}
+            return ids | entries[index].columns | {"counts": waveforms[index]}
 
         for split in SPLITS:
             members = [index for index in kept if split_of[earthquakes[index]] == split]
@@ -112,20 +106,6 @@ def prepare_records(
         write_csv(folder / REJECTED_FILE, ("file", "cause"), summary.rejected)
         (folder / "README.md").write_text(dataset_card(summary), encoding="utf-8")
     return summary
-
-
-def _prepare_files(files: Sequence[File], units: str | None, dt: float | None) -> list[Any]:
-    return [prepare_file(Path(path), shown, units, dt) for path, shown in files]
-
-
-def _in_parallel(
-    work: Callable[[Sequence[File]], list[Any]], files: list[File], workers: int
-) -> Iterator[Any]:
-    """Each file's result in order, with only a few tasks in flight, so that memory is bounded."""
-    tasks = [files[i : i + _FILES_PER_TASK] for i in range(0, len(files), _FILES_PER_TASK)]
-    workers = min(workers, len(tasks)) if len(tasks) >= 4 else 1
-    for results in map_in_processes(work, tasks, workers):
-        yield from results
 
 
 def _add_facts(entries: list[Entry], known: Flatfile, summary: RecordsSummary) -> None:
@@ -189,8 +169,10 @@ def _earthquakes(entries: list[Entry], ids: list[str], duplicates: dict[int, int
     names = [
         entry.facts.event or f"recording {id_}" for entry, id_ in zip(entries, ids, strict=True)
     ]
-    same = merged((names[copy], names[original]) for copy, original in duplicates.items())
-    return [same.get(name, name) for name in names]
+    same = DisjointSet(names)
+    for copy, original in duplicates.items():
+        same.merge(names[copy], names[original])
+    return [min(same.subset(name)) for name in names]
 
 
 def _count(summary: RecordsSummary, split: str, entries: list[Entry]) -> None:

@@ -17,19 +17,20 @@ from gm_pipelines.training.rows import Rows, fingerprint
 from gm_pipelines.training.store import ExampleStore
 
 
-def describe_data(data: str, splits: Mapping[str, Rows]) -> dict[str, Any]:
-    card = Path(data) / "README.md"
+def describe_origin(
+    recipe: Recipe, data: str, splits: Mapping[str, Rows], parent: Any, source: str
+) -> dict[str, Any]:
+    card, name = Path(data) / "README.md", _public_name(source)
     credits = credits_in(card.read_text(encoding="utf-8")) if card.is_file() else None
-    return {"name": _public_name(data), "fingerprint": fingerprint(splits), "credits": credits}
-
-
-def describe_parent(parent: Any, source: str) -> dict[str, Any]:
-    name = _public_name(source)
-    return {"name": name, "credits": credits_in(parent.card(name))}
-
-
-def describe_recipe(recipe: Recipe) -> dict[str, Any]:
-    return recipe.as_json() | {"scheduler": Path(recipe.scheduler).name}
+    return {
+        "recipe": recipe.as_json() | {"scheduler": Path(recipe.scheduler).name},
+        "data": {
+            "name": _public_name(data),
+            "fingerprint": fingerprint(splits),
+            "credits": credits,
+        },
+        "fine_tuned_from": parent and {"name": name, "credits": credits_in(parent.card(name))},
+    }
 
 
 def describe_progress(

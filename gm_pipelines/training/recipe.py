@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, field
 from difflib import get_close_matches
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from pydantic.dataclasses import dataclass
 from gm_pipelines.training.task import tasks
 
 _LENGTHS = ("steps", "epochs", "minutes")
+_KINDS = {bool: "true or false", list: "a list", tuple: "a list", dict: "a table", str: "text"}
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
@@ -138,11 +140,4 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], table: str = "")
 
 
 def _kind(value: Any) -> str:
-    kinds: dict[str, Any] = {
-        "true or false": bool,
-        "a number": int | float,
-        "a list": list | tuple,
-        "a table": Mapping,
-        "text": str,
-    }
-    return next((name for name, kind in kinds.items() if isinstance(value, kind)), "a date")
+    return _KINDS.get(type(value), "a number" if isinstance(value, Real) else "a date")

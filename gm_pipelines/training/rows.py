@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import datasets
 import fsspec
@@ -58,20 +58,15 @@ def fingerprint(splits: Mapping[str, Rows]) -> str:
     digest = hashlib.sha256()
     for split in sorted(splits):
         for file in splits[split].files:
-            with _opened(file) as stream:
+            with fsspec.open(file, expand=False) as stream:
                 size = stream.seek(0, os.SEEK_END)
                 stream.seek(max(0, size - _FOOTER_BYTES))
                 digest.update(f"{split} {size}".encode() + stream.read())
     return digest.hexdigest()[:16]
 
 
-def _opened(file: str) -> IO[bytes]:
-    filesystem, path = fsspec.url_to_fs(file)
-    return filesystem.open(path)
-
-
 def _rows_of(file: str) -> Iterator[dict[str, Any]]:
-    with _opened(file) as stream:
+    with fsspec.open(file, expand=False) as stream:
         parquet = pq.ParquetFile(stream, pre_buffer=False)
         version = (parquet.schema_arrow.metadata or {}).get(b"format_version", b"1").decode()
         if not version.isdecimal() or int(version) > FORMAT_VERSION:

@@ -18,8 +18,7 @@ from gm_pipelines import __version__
 from gm_pipelines.diffusion.base import BasePipeline
 from gm_pipelines.diffusion.denoiser import Denoiser
 from gm_pipelines.diffusion.presets import load_preset
-from gm_pipelines.limits import count
-from gm_pipelines.physics.threads import thread_count
+from gm_pipelines.physics.threads import worker_count
 from gm_pipelines.training import provenance
 from gm_pipelines.training.fine_tuning import recipe_for
 from gm_pipelines.training.loop import History, Loop
@@ -33,7 +32,6 @@ from gm_pipelines.training.task import Task, task_of
 _FREE_SETTINGS = ("accumulation", "checkpoint_every", "plot_every")
 # The other processes wait this long for the first to fit the pipeline and store the examples.
 _PATIENCE = timedelta(hours=24)
-_MOST_WORKERS = 1024
 
 
 def train(
@@ -49,7 +47,7 @@ def train(
     `start_from` is a checkpoint to fine-tune. `cache` is a folder in which runs share their
     stored examples, and `workers` the number of processes that compute them.
     """
-    workers = thread_count() if workers is None else count("`workers`", workers, _MOST_WORKERS)
+    workers = worker_count(workers)
     # Each shape of example has its own CPU kernels, more in all than the default caches hold.
     for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache_size, "30000")
@@ -70,11 +68,7 @@ def train(
     splits = open_splits(str(data))
     if "train" not in splits:
         raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
-    record: dict[str, Any] = {
-        "recipe": provenance.describe_recipe(recipe),
-        "data": provenance.describe_data(str(data), splits),
-        "fine_tuned_from": parent and provenance.describe_parent(parent, str(start_from)),
-    }
+    record = provenance.describe_origin(recipe, str(data), splits, parent, str(start_from))
     settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}
     settings["dataset"] = record["data"]["fingerprint"]
     settings["starting model"] = parent and parent.fingerprint()
@@ -111,7 +105,8 @@ def _pipeline(task: Task, rows: Rows, parent: Any, folder: RunFolder) -> Any:
         torch.manual_seed(task.recipe.seed)
         pipeline = task.build(rows) if parent is None else task.adapt(parent, rows)
         pipeline.training_run = pipeline.model_card = None
-        folder.write(pipeline.write_files)
+        with folder.writing() as scratch:
+            pipeline.write_files(scratch)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The training of")
         return BasePipeline.from_pretrained(folder.path)

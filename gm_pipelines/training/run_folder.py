@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,35 +46,31 @@ class RunFolder:
             self._refuse_other_use(settings)
             if self._changed(settings):  # an attempt that never reached a checkpoint
                 (self.path / checkpoint.INDEX).unlink(missing_ok=True)
-                self._write_state(self._settings, partial(checkpoint.write_json, content=settings))
+                with self.writing(self.state.name) as scratch:
+                    checkpoint.write_json(scratch / self._settings.name, settings)
             clear_stale(self.path)
             yield
         finally:
             lock.release()
 
-    def write(self, save: Callable[[Path], object]) -> None:
-        """Let `save` fill a scratch folder, and move each file in. An index comes last."""
+    @contextmanager
+    def writing(self, subfolder: str = "") -> Iterator[Path]:
+        """Yield a scratch folder, whose files are then moved in one by one, an index last."""
         with scratch_folder(self.path, self.path) as scratch:
-            save(scratch)
+            yield scratch
             files = [path for path in scratch.rglob("*") if path.is_file()]
             for file in sorted(files, key=lambda file: (file.name == checkpoint.INDEX, file)):
                 with file.open("r+b") as stream:
                     os.fsync(stream.fileno())  # or a loss of power could leave an empty file
-                destination = self.path / file.relative_to(scratch)
+                destination = self.path / subfolder / file.relative_to(scratch)
                 destination.parent.mkdir(exist_ok=True)
                 file.replace(destination)
-
-    def _write_state(self, file: Path, save: Callable[[Path], object]) -> None:
-        def into(scratch: Path) -> None:
-            (scratch / self.state.name).mkdir()
-            save(scratch / self.state.name / file.name)
-
-        self.write(into)
 
     def save_state(self, tensors: Mapping[str, torch.Tensor], history: Mapping[str, Any]) -> None:
         text = torch.frombuffer(bytearray(json.dumps(history).encode()), dtype=torch.uint8)
         packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
-        self._write_state(self._checkpoint, partial(save_file, packed | {"history": text}))
+        with self.writing(self.state.name) as scratch:
+            save_file(packed | {"history": text}, scratch / self._checkpoint.name)
 
     def load_state(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
         if not self._checkpoint.exists():
@@ -87,13 +82,10 @@ class RunFolder:
     def export(self, pipeline: Any, trained: Any) -> None:
         """Bring the loadable pipeline up to date. Only what is trained and the record change."""
         name = next(name for name, part in pipeline.components.items() if part is trained)
-
-        def save(scratch: Path) -> None:
+        with self.writing() as scratch:
             trained.save_pretrained(scratch / name)
             (scratch / name / trained.config_name).unlink()
             checkpoint.write_json(scratch / checkpoint.RUN, pipeline.training_run)
-
-        self.write(save)
 
     def _changed(self, settings: Mapping[str, Any]) -> list[str]:
         if not self._settings.is_file():

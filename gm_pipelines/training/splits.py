@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from gm_pipelines.limits import within
 
@@ -14,22 +14,6 @@ def checked_shares(validation_share: float, test_share: float) -> dict[str, floa
         "validation": within("`validation_share`", validation_share, (0, 0.5)),
         "test": within("`test_share`", test_share, (0, 0.45)),
     }
-
-
-def merged(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """One name for each set of names that the pairs join."""
-    parent: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while name in parent:
-            name = parent[name]
-        return name
-
-    for pair in pairs:
-        first, last = sorted(map(root, pair))
-        if first != last:
-            parent[last] = first
-    return {name: root(name) for name in parent}
 
 
 def split_earthquakes(rows: Counter[str], shares: Mapping[str, float], seed: int) -> dict[str, str]:

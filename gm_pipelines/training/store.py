@@ -1,10 +1,8 @@
 """Training examples, computed once and kept on disk as memory-mapped arrays grouped by shape."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,12 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
+from gm_pipelines.io.atomic import clear_stale, scratch_folder
 from gm_pipelines.physics.threads import map_in_processes
 from gm_pipelines.training.task import Example, Row
 
 MakeExamples = Callable[[Row, np.random.Generator], Iterable[Example]]
-Chunk = list[tuple[int, Row]]
 
-_ROWS_A_CHUNK = 8
 _INDEX = "index.json"
 
 
@@ -56,19 +53,17 @@ def build_store(folder: Path, rows: Iterable[Row], make: MakeExamples, workers: 
     with FileLock(folder.with_suffix(".lock")):
         if folder.exists():
             return
-        unfinished = folder.with_suffix(".partial")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir()
+        clear_stale(folder.parent)
         numbered = enumerate(tqdm(rows, "Storing examples", unit=" rows", disable=None))
-        chunks = iter(lambda: list(islice(numbered, _ROWS_A_CHUNK)), [])
-        _write(unfinished, map_in_processes(partial(_examples, make), chunks, workers))
-        unfinished.rename(folder)
+        with scratch_folder(folder.parent, folder) as scratch:
+            _write(scratch, map_in_processes(partial(_examples, make), numbered, workers, chunk=8))
+            scratch.rename(folder)
 
 
-def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
+def _write(folder: Path, rows: Iterable[list[Example]]) -> None:
     groups: dict[tuple, dict[str, Any]] = {}
     num_rows = 0
-    for examples in (row for chunk in chunks for row in chunk):
+    for examples in rows:
         num_rows += bool(examples)
         for example in examples:
             arrays = tuple((key, a.dtype.name, a.shape) for key, a in sorted(example.items()))
@@ -80,14 +75,10 @@ def _write(folder: Path, chunks: Iterable[list[list[Example]]]) -> None:
     (folder / _INDEX).write_text(json.dumps({"rows": num_rows, "groups": list(groups.values())}))
 
 
-def _examples(make: MakeExamples, chunk: Chunk) -> list[list[Example]]:
-    return [
-        [
-            {key: _stored(value, key, number) for key, value in example.items()}
-            for example in make(row, np.random.default_rng(number))
-        ]
-        for number, row in chunk
-    ]
+def _examples(make: MakeExamples, numbered: tuple[int, Row]) -> list[Example]:
+    number, row = numbered
+    examples = make(row, np.random.default_rng(number))
+    return [{key: _stored(value, key, number) for key, value in e.items()} for e in examples]
 
 
 def _stored(value: Any, key: str, row_number: int) -> np.ndarray:

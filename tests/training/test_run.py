@@ -9,7 +9,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from gm_pipelines.training.__main__ import main
 from gm_pipelines.training.fine_tuning import DEFAULTS, recipe_for
-from gm_pipelines.training.loop import DivergedError
 from gm_pipelines.training.recipe import Recipe
 
 from .toy import ToyPipeline, ToyTask, weights, write_dataset
@@ -80,7 +79,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_checkpoint(train_toy, tmp
     monkeypatch.setattr(
         Recipe, "learning_rate_at", lambda self, step, _: rate(self, step, 0) if step < 12 else 1e38
     )
-    with pytest.raises(DivergedError, match=r"by step 15.*checkpoint of step 10"):
+    with pytest.raises(ValueError, match=r"by step 15.*checkpoint of step 10"):
         train_toy()
     with pytest.warns(UserWarning, match="has not finished"):
         kept = ToyPipeline.from_pretrained(tmp_path / "run")

@@ -1,10 +1,11 @@
 """One record file as the waveforms of a strong-motion dataset."""
 
 import warnings
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gm_pipelines import limits
 from gm_pipelines.io.flatfile import Facts
@@ -15,6 +16,7 @@ from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.processing import correct_baseline, resample, taper
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import DT
+from gm_pipelines.training.strong_motion.sources import File
 
 MOST_SAMPLES = 16_384
 _FEWEST_SAMPLES = 200
@@ -23,6 +25,14 @@ _FADE = 100
 _LEAST_ENERGY_KEPT = 0.9
 _FULL_SCALE = np.iinfo(np.int16).max
 _FACTS = ("event", "station", "magnitude", "distance_km", "distance_type", "vs30")
+
+SCHEMA = pa.schema(
+    dict.fromkeys(("record_id", "recording_id", "event", "station", "component"), pa.string())
+    | {"is_vertical": pa.bool_(), "magnitude": pa.float64(), "distance_km": pa.float64()}
+    | {"distance_type": pa.string(), "vs30": pa.float64(), "provider": pa.string()}
+    | dict.fromkeys(("original_dt", "dt", "scale"), pa.float64())
+    | {"counts": pa.list_(pa.int16())}
+)
 
 
 @dataclass(slots=True)
@@ -42,11 +52,18 @@ class Entry:
     def is_vertical(self) -> bool:
         return self.place.direction == "V"
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        own = ("component", "is_vertical", "provider", "original_dt", "scale")
+        columns = asdict(self.facts) | {name: getattr(self, name) for name in own} | {"dt": DT}
+        return columns | ({"distance_type": None} if self.facts.distance_km is None else {})
+
 
 def prepare_file(
-    path: Path, shown: str, units: str | None, dt: float | None
+    file: File, units: str | None, dt: float | None
 ) -> tuple[list[tuple[Entry, Array]], list[str]]:
     """The entry and the 16-bit counts of each good channel, and the cause of each rejection."""
+    path, shown = file
     try:
         with warnings.catch_warnings(action="ignore"):  # that a file's own unit is used
             records = read_records(path, units, dt)
@@ -61,17 +78,8 @@ def prepare_file(
             continue
         scale = float(np.abs(samples).max()) / _FULL_SCALE
         facts = Facts(**{key: record.metadata.get(key) for key in _FACTS})
-        provider = record.metadata.get("provider")
-        entry = Entry(
-            shown,
-            record.name,
-            record.component,
-            place_of(record),
-            facts,
-            provider,
-            record.dt,
-            scale,
-        )
+        origin = record.metadata.get("provider"), record.dt
+        entry = Entry(shown, record.name, record.component, place_of(record), facts, *origin, scale)
         prepared.append((entry, np.round(samples / scale).astype(np.int16)))
     return prepared, causes
 
