@@ -22,11 +22,11 @@ def output_of(records):
     return SimpleNamespace(records=lambda i: [records[i]], converged=[True] * len(records))
 
 
-def cheat(generator, like, num_records, match=True, use_network=True):
+def cheat(seed, like, num_records, match=True, use_network=True):
     """Matched, it hands the recording back; its network doubles it; its prior is a sine."""
     samples = like.acceleration * (1 if match else 2)
     if not use_network:
-        samples = np.sin(np.arange(len(samples)) / (3 + generator.initial_seed() % 7))
+        samples = np.sin(np.arange(len(samples)) / (3 + seed % 7))
     return output_of([Record(samples, like.dt)] * num_records)
 
 
@@ -65,7 +65,7 @@ def test_the_counts_are_those_asked_for_and_the_figures_are_strict_json(figures)
 def test_each_case_is_told_only_its_own_conditions():
     told = set()
 
-    def spy(generator, num_records, match=True, use_network=True, **conditions):
+    def spy(seed, num_records, match=True, use_network=True, **conditions):
         told.add(tuple(conditions))
         return output_of([recording(100 + i) for i in range(num_records)])
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy.ndimage import gaussian_filter1d
 from tqdm import tqdm
 
@@ -117,9 +116,9 @@ def run_experiments(
             told["significant_duration"] = real["significant_duration"]
         runs = {}
         for method, options in METHODS.items():
-            generator = torch.Generator().manual_seed(settings.seed * limits.MAX_RECORDS + position)
+            seed = settings.seed * limits.MAX_RECORDS + position
             try:
-                output = pipeline(**told, **options, num_records=count, generator=generator)
+                output = pipeline(**told, **options, num_records=count, seed=seed)
             except ValueError as refusal:
                 runs[method] = Run(refusals=[f"{recording.name}: {refusal}"])
                 continue

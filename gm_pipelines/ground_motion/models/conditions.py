@@ -1,6 +1,6 @@
 """All that a ground-motion model is told about one component."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -67,8 +67,7 @@ class Conditions:
 
 
 def at_model_rate(record: Record) -> Record:
-    samples = resample(record.acceleration, record.dt, DT)
-    return Record(samples, DT, record.name, record.component, record.vertical, record.metadata)
+    return replace(record, acceleration=resample(record.acceleration, record.dt, DT), dt=DT)
 
 
 def smooth_spectrum(sa: Array, octaves: float) -> Array:

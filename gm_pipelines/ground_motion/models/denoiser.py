@@ -93,16 +93,15 @@ class GatedPacketDenoiser(PacketDenoiser):
         timestep_scale: float = 100.0,
         gain_limit: float = 8.0,
     ) -> None:
+        encoder = encoder_width, encoder_layers, scalar_ranges
         super().__init__(
-            widths=widths,
-            layers_per_block=layers_per_block,
-            encoder_width=encoder_width,
-            encoder_layers=encoder_layers,
-            scalar_ranges=scalar_ranges,
-            noise_levels=noise_levels,
-            use_husid=use_husid,
-            encoder_patch=encoder_patch,
-            encoder_heads=encoder_heads,
+            widths,
+            layers_per_block,
+            *encoder,
+            noise_levels,
+            use_husid,
+            encoder_patch,
+            encoder_heads,
         )
         self.log_spectrum = True
         self.patches = BandPatches(bands, patch_columns, widths[0], levels)

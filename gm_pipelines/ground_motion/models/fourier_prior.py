@@ -1,7 +1,6 @@
 """The Fourier amplitude that a response spectrum and a duration imply."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -15,12 +14,6 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import DT
 
 _FEATURES = len(PERIODS) + 6
-
-
-@lru_cache(maxsize=64)
-def _knot_positions(samples: int, knots: int, knee: float) -> Array:
-    """Where each frequency of a real FFT lies among the knots."""
-    return np.log1p(fft.rfftfreq(samples, DT) / knee) / np.log1p(0.5 / DT / knee) * (knots - 1)
 
 
 def _features(conditions: Conditions) -> Array:
@@ -115,4 +108,6 @@ class FourierPrior(FittedModel):
         return conditions.pga * np.exp(fft.rfft(cepstrum))
 
     def _positions(self, samples: int) -> Array:
-        return _knot_positions(samples, self.config.knots, self.config.knee)
+        """Where each frequency of a real FFT lies among the knots."""
+        knee, last = self.config.knee, self.config.knots - 1
+        return np.log1p(fft.rfftfreq(samples, DT) / knee) / np.log1p(0.5 / DT / knee) * last

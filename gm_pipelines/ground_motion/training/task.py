@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from heapq import nsmallest
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
+import pandas as pd
 
 from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.ground_motion.models.condition_encoder import scalar_conditions
-from gm_pipelines.ground_motion.models.conditions import (
-    Conditions,
-    at_model_rate,
-    smooth_spectrum,
-)
+from gm_pipelines.ground_motion.models.conditions import Conditions, at_model_rate, smooth_spectrum
 from gm_pipelines.ground_motion.models.denoiser import GatedPacketDenoiser, PacketDenoiser
 from gm_pipelines.ground_motion.models.representations import StandardizedPacket, WhitenedPacket
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
@@ -44,57 +42,31 @@ class GroundMotionTask(Task):
 
     def build(self, train_rows: Iterable[Row]) -> GroundMotionPipeline:
         model, rng = self.recipe.model, np.random.default_rng(self.recipe.seed)
-        records = _random_subset(map(_training_record, train_rows), rng)
+        records = nsmallest(_ROWS_TO_FIT, map(_training_record, train_rows), lambda _: rng.random())
+        if len(records) < 2:
+            raise ValueError(f"Training needs at least two records, not {len(records)}.")
         conditions = [Conditions.of_record(record) for record in records]
         statistics = RecordingStatistics()
         statistics.fit(conditions, [intensity_measures(r.acceleration, DT) for r in records])
 
-        scalars = [scalar_conditions(c) for c in conditions]
-        ranges = {name: _range([s[name] for s in scalars]) for name in model["scalars"]}
-        shared = (
-            "widths",
-            "layers_per_block",
-            "encoder_width",
-            "encoder_layers",
-            "noise_levels",
-            "use_husid",
-        )
-        network = {key: model[key] for key in shared} | {"scalar_ranges": ranges}
-        representation: WhitenedPacket | StandardizedPacket
+        scalars = pd.DataFrame(map(scalar_conditions, conditions))[list(model["scalars"])]
+        ranges = {name: (s.min(), max(s.max(), s.min() + 1e-6)) for name, s in scalars.items()}
+        settings = {**model, "scalar_ranges": ranges}
         if "bands" in model:
-            representation = self._whitened(records, conditions, statistics, rng)
-            patches = {key: model[key] for key in ("bands", "patch_columns", "levels")}
-            denoiser = GatedPacketDenoiser(**network, **patches)
-        else:
-            representation = StandardizedPacket(model["columns"])
-            representation.fit(
-                np.array([representation.row_moments(r.acceleration) for r in records])
+            multiple = model["patch_columns"] * 2 ** (len(model["widths"]) - 1)
+            packet = _made(
+                WhitenedPacket, **model, column_multiple=multiple, hidden=model["prior_width"]
             )
-            denoiser = PacketDenoiser(**network)
-        scheduler = load_preset(self.recipe.scheduler)
-        return GroundMotionPipeline(denoiser, scheduler, representation, statistics)
-
-    def _whitened(
-        self,
-        records: list[Record],
-        conditions: list[Conditions],
-        statistics: RecordingStatistics,
-        rng: np.random.Generator,
-    ) -> WhitenedPacket:
-        model = self.recipe.model
-        multiple = model["patch_columns"] * 2 ** (len(model["widths"]) - 1)
-        packet = WhitenedPacket(
-            model["bands"],
-            model["levels"],
-            multiple,
-            model["prior_width"],
-            model["wavelet"],
-            model["contrast"],
+            stated = [self._as_stated(c, statistics, rng) for c in conditions * _PRIOR_VIEWS]
+            amplitudes = [packet.measured_amplitude(record.acceleration) for record in records]
+            packet.fit(stated, np.array(amplitudes * _PRIOR_VIEWS), model["prior_steps"])
+        else:
+            packet = _made(StandardizedPacket, **model)
+            packet.fit(np.array([packet.row_moments(r.acceleration) for r in records]))
+        denoiser = _made(GatedPacketDenoiser if "bands" in model else PacketDenoiser, **settings)
+        return GroundMotionPipeline(
+            denoiser, load_preset(self.recipe.scheduler), packet, statistics
         )
-        stated = [self._as_stated(c, statistics, rng) for c in conditions * _PRIOR_VIEWS]
-        amplitudes = [packet.measured_amplitude(record.acceleration) for record in records]
-        packet.fit(stated, np.array(amplitudes * _PRIOR_VIEWS), model["prior_steps"])
-        return packet
 
     def examples(
         self, pipeline: GroundMotionPipeline, row: Row, rng: np.random.Generator
@@ -147,13 +119,8 @@ class GroundMotionTask(Task):
         return batch
 
     def plot(self, pipeline: GroundMotionPipeline) -> "Figure":
-        return pipeline(
-            Spectrum.eurocode8(ag=0.25, ground="C"),
-            significant_duration=15.0,
-            num_records=3,
-            match=False,
-            generator=torch.Generator().manual_seed(0),
-        ).plot()
+        site = Spectrum.eurocode8(ag=0.25, ground="C")
+        return pipeline(site, significant_duration=15.0, num_records=3, match=False, seed=0).plot()
 
 
 def _training_record(row: Row) -> Record:
@@ -161,19 +128,6 @@ def _training_record(row: Row) -> Record:
     return replace(record, acceleration=taper(record.acceleration[:_LONGEST_SAMPLES], 5, 30))
 
 
-def _random_subset(records: Iterable[Record], rng: np.random.Generator) -> list[Record]:
-    """A reservoir sample."""
-    kept: list[Record] = []
-    for seen, record in enumerate(records):
-        if seen < _ROWS_TO_FIT:
-            kept.append(record)
-        elif (place := rng.integers(seen + 1)) < _ROWS_TO_FIT:
-            kept[place] = record
-    if len(kept) < 2:
-        raise ValueError(f"Training needs at least two records, and the dataset has {len(kept)}.")
-    return kept
-
-
-def _range(values: list[float]) -> tuple[float, float]:
-    low = float(min(values))
-    return low, max(float(max(values)), low + 1e-6)
+def _made(kind: type, **settings: Any) -> Any:
+    """A component, from those of the settings that it takes."""
+    return kind(**{name: settings[name] for name in signature(kind).parameters if name in settings})
