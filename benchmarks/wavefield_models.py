@@ -93,7 +93,7 @@ def main():
                 (
                     [
                         name,
-                        *(f"{s['value']:.3f}" for s in each.values()),
+                        *(f"{s.value:.3f}" for s in each.values()),
                         f"{realism.get(name, np.nan):.2f}",
                     ]
                     for name, each in scores.items()

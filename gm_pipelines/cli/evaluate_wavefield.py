@@ -1,6 +1,7 @@
 """`gm-pipelines evaluate` for a wavefield checkpoint."""
 
 import json
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.picking import Picker, aic_picker
 from gm_pipelines.training.rows import open_splits
 from gm_pipelines.wavefield.evaluation.report import wavefield_report
-from gm_pipelines.wavefield.evaluation.results import SPREAD_REALISATIONS
+from gm_pipelines.wavefield.evaluation.results import NETWORK, SPREAD_REALISATIONS
 from gm_pipelines.wavefield.evaluation.run import evaluate_wavefields
 from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
@@ -47,7 +48,8 @@ def evaluate_wavefield(
             seed=seed,
             progress=progress,
         )
-        figures = {"source": source, **evaluation.figures}
+        figures: dict[str, Any] = {"source": source, **asdict(evaluation.figures)}
+        figures["headline"] = next(iter(figures["scores"].values()))[NETWORK]
         subtitle = "{checkpoint}, on the {split} split of {data}".format(**source)
         (folder / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
         (folder / "report.html").write_text(wavefield_report(evaluation, subtitle), "utf-8")

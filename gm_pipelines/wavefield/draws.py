@@ -4,12 +4,11 @@ import numpy as np
 from scipy import fft
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.wavefield.models.prior import WavefieldPrior
 from gm_pipelines.wavefield.models.stft import BINS, DT, WINDOW, samples_of
 from gm_pipelines.wavefield.random_field import RandomField
 
 STARTS = 3  # of phase retrieval
-# Receivers 100 m apart then shake alike, and those 2 km apart independently.
-CORRELATION_KM = 0.7
 # White noise of unit variance has this mean log10 STFT amplitude: Rayleigh, under a Hann window.
 _WHITE_LEVEL = np.log10(3 * WINDOW / 8) / 2 - np.euler_gamma / np.log(100)
 
@@ -17,11 +16,12 @@ _WHITE_LEVEL = np.log10(3 * WINDOW / 8) / 2 - np.euler_gamma / np.log(100)
 class Draws:
     """Standard normal values for a realisation's earthquake and for any of its receivers."""
 
-    def __init__(self, frames: int, noise_samples: int, rng: np.random.Generator) -> None:
-        self.frames, self.event = frames, rng.standard_normal()
-        sizes = [1, BINS * frames, STARTS * samples_of(frames), noise_samples]
+    def __init__(self, prior: WavefieldPrior, samples: int, rng: np.random.Generator) -> None:
+        self.frames = frames = prior.config.frames
+        self.event = rng.standard_normal()
+        sizes = [1, BINS * frames, STARTS * samples_of(frames), samples + samples_of(frames)]
         self.edges = np.cumsum(sizes)[:-1]
-        self.field = RandomField(CORRELATION_KM, sum(sizes), rng)
+        self.field = RandomField(prior.config.shaping["correlation_km"], sum(sizes), rng)
 
     def at(self, sites: Array) -> tuple[Array, Array, Array, Array, Array]:
         """Event and site terms of the peak, diffusion noise, start waveforms, ambient noise."""

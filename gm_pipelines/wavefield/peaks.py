@@ -8,7 +8,6 @@ from gm_pipelines.wavefield.models.prior import PathPrior, log_peaks
 from gm_pipelines.wavefield.models.stft import HOP, WINDOW
 
 _PEAK_BINS = slice(1, 11)  # the band of `log_peaks`
-_STRONG = 0.4  # decades below its largest amplitude at which a trace's strong part ends
 
 
 def scatter(
@@ -21,11 +20,13 @@ def scatter(
     """
     between, within = prior.array("peak_spread")
     total = between * event + np.hypot(within, site_spread * prior.site_deviations(paths)) * site
-    strong_part = (spread * within * site).clip(min=-_STRONG)  # any less would leave a hole
+    strong_part = (spread * within * site).clip(min=-prior.config.shaping["strong"])
     return spread * total - strong_part, strong_part
 
 
-def scaled_to_peaks(traces: Array, first: int, spectrograms: Array, targets: Array) -> Array:
+def scaled_to_peaks(
+    traces: Array, first: int, spectrograms: Array, targets: Array, prior: PathPrior
+) -> Array:
     """Traces with these log10 peaks, changed most where their log10 spectrograms are strongest.
 
     The spectrograms begin at the sample `first`.
@@ -33,7 +34,7 @@ def scaled_to_peaks(traces: Array, first: int, spectrograms: Array, targets: Arr
     power = ndimage.gaussian_filter1d((100 ** spectrograms[:, _PEAK_BINS]).sum(axis=1), 2)
     decades = np.log10(power.max(axis=1, keepdims=True) / power) / 2
     centres = first + WINDOW // 2 + HOP * np.arange(power.shape[1])
-    shares = (1 - decades / _STRONG).clip(min=0)
+    shares = (1 - decades / prior.config.shaping["strong"]).clip(min=0)
     shares = np.array([np.interp(np.arange(traces.shape[1]), centres, row) for row in shares])
     # The peak may move to where the gain is less, so the last pass scales everything.
     for share in (shares, shares, 1):

@@ -24,7 +24,7 @@ from gm_pipelines.wavefield.models import phase_retrieval as retrieval
 from gm_pipelines.wavefield.models.denoiser import SpectrogramDenoiser
 from gm_pipelines.wavefield.models.phase_stacks import PhaseStacks, stack_amplitudes
 from gm_pipelines.wavefield.models.prior import LEAD, Expectation, WavefieldPrior
-from gm_pipelines.wavefield.models.stft import BINS, DT, samples_of
+from gm_pipelines.wavefield.models.stft import BINS, DT
 from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.output import WavefieldOutput, receiver_names
 from gm_pipelines.wavefield.peaks import scaled_to_peaks, scatter
@@ -35,10 +35,6 @@ SPECTROGRAMS = ("network", "path", "mean")
 RETRIEVALS = ("prm", "prm-thorough", "griffin-lim")
 
 _BLOCK = 64  # traces made at once
-_RISE = 0.04  # s over which the signal takes over from the noise
-_BROAD = (0.5, 1.5)  # bins and frames over which the network's residual is smoothed
-_FLATNESS = 0.05  # log10 by which a mean spectrogram, flatter than any, would overfill the coda
-_HOT_START = 1.5  # noise in the start waveforms at a temperature of 1
 _RAGGED = 30  # samples at the end, where too few windows overlap for the inverse STFT
 _QUIET_FRAMES = 3  # these end before P
 
@@ -150,11 +146,11 @@ class WavefieldPipeline(BasePipeline):
         settings: _Settings,
     ) -> Iterator[tuple[tuple[slice, slice], Array, Array]]:
         """Blocks of (realisations, receivers, samples), with their place and their anchors."""
-        frames, together = self.prior.config.frames, min(max(1, _BLOCK // len(positions)), 16)
+        together = min(max(1, _BLOCK // len(positions)), 16)
         groups = groupby(range(len(wanted)), lambda i: (wanted[i].source, i // together))
         for (source, _), members in groups:
             numbers, paths = list(members), source.paths(positions, self.prior.covered.centre)
-            draws = [Draws(frames, SAMPLES + samples_of(frames), wanted[i].rng()) for i in numbers]
+            draws = [Draws(self.prior, SAMPLES, wanted[i].rng()) for i in numbers]
             chosen = None  # the start that the first receivers pick serves all the others
             for i in range(0, len(paths), _BLOCK):
                 where = slice(numbers[0], numbers[-1] + 1), slice(i, i + _BLOCK)
@@ -188,11 +184,11 @@ class WavefieldPipeline(BasePipeline):
             means = np.broadcast_to(prior.array("mean"), means.shape)
         stacked = self.stacks(paths)[repeat]
         heat = settings.temperature if prior.follows_p else 0.0
-        loudness = max(_HOT_START * heat, retrieval.START_NOISE)
+        loudness = max(self.prior.config.shaping["hot_start"] * heat, retrieval.START_NOISE)
         starts = retrieval.starts_from(_tensor(stacked[:, None]), _tensor(start_noise), loudness)
         broad, fine = self._residuals(latent, paths[repeat], means, stacked, settings)
         if prior.follows_p:
-            fine = log_texture(starts[:, 0].numpy()) - _FLATNESS
+            fine = log_texture(starts[:, 0].numpy()) - self.prior.config.shaping["flatness"]
         amplitudes = 10 ** (means + settings.temperature * broad + fine)
 
         noise = coloured(ambient, means[..., :_QUIET_FRAMES].mean(axis=-1))
@@ -207,7 +203,7 @@ class WavefieldPipeline(BasePipeline):
 
         traces = np.hstack([noise[:, :SAMPLES], windowed.flatten(0, 1)[:, :-_RAGGED].numpy()])
         if prior.follows_p:
-            traces = scaled_to_peaks(traces, SAMPLES, means, strong_part)
+            traces = scaled_to_peaks(traces, SAMPLES, means, strong_part, prior)
         offsets = SAMPLES + (START + LEAD - expected.anchors) / DT
         traces = cut(traces, offsets.clip(min=0), SAMPLES) * 10 ** expected.log_peaks[:, None]
         return traces.reshape(*shape, SAMPLES), expected.anchors[: len(paths)], chosen
@@ -224,12 +220,16 @@ class WavefieldPipeline(BasePipeline):
         )
         # No recording lies six deviations out, but a barely trained network's samples overflow.
         residuals = self.prior.array("scale") * sample[:, 0].clamp(-6, 6).cpu().numpy()
-        broad = ndimage.gaussian_filter(residuals, (0, *_BROAD))
+        broad = ndimage.gaussian_filter(residuals, (0, *self.prior.config.shaping["broad"]))
         return broad, residuals - broad
 
     def _onset(self, noise: Tensor) -> retrieval.Onset:
         times = np.arange(noise.shape[-1]) * DT - LEAD
-        gate = fade(times / _RISE) if self.prior.follows_p else np.ones_like(times)
+        gate = (
+            fade(times / self.prior.config.shaping["rise"])
+            if self.prior.follows_p
+            else np.ones_like(times)
+        )
         return retrieval.Onset(_tensor(gate), noise)
 
     def _retrieve(

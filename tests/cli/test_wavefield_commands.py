@@ -84,12 +84,12 @@ def test_the_evaluation_reports_every_comparison_and_uses_the_given_picker(tmp_p
     options = {"records": 2, "name": "<b>tiny</b>", "picker": lambda trace, dt: (1.0, np.nan)}
     evaluate_wavefield(tiny_pipeline(), dataset(), "validation", tmp_path / "out", **options)
     figures = json.loads((tmp_path / "out/figures.json").read_text())
-    assert figures["scores"]["left-out stations"]["stations"] == ["XX.F"]
-    assert len(figures["scores"]["trained stations"]["methods"]) == 4
-    assert figures["headline"]["envelope"]["value"] > 0.8
+    assert "left-out stations" in figures["scores"]
+    assert len(figures["scores"]["trained stations"]) == 4
+    assert figures["headline"]["onset"]["value"] < 0.05
     assert [list(phases) for phases in figures["arrivals"].values()] == [["P"], ["P"]]
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 5
     assert "<b>tiny" not in page
-    for text in ("Spread", "Griffin-Lim", "NCC, frequency", "Nearest recording", "100 m apart"):
+    for text in ("Spread", "Griffin-Lim", "NCC, frequency", "Nearest recording", "at XX.F."):
         assert text in page

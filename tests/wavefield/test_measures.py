@@ -5,6 +5,7 @@ import pytest
 
 from gm_pipelines.wavefield.evaluation import measures
 from gm_pipelines.wavefield.evaluation.baseline import NearestRecording
+from gm_pipelines.wavefield.evaluation.results import Estimate
 
 from ..networks import dataset, gathers
 
@@ -17,17 +18,9 @@ def train():
 def test_measures_of_a_scaled_reversed_and_delayed_copy(train):
     observed = measures.comparable(train[0].waveforms, -2)
     scaled = measures.trace_errors(-10 * observed, observed)
-    for name, value in {
-        "peak": 1,
-        "onset": 0,
-        "envelope": 1,
-        "spectrogram": 1,
-        "waveform": 1,
-    }.items():
-        assert scaled[name] == pytest.approx(value, abs=1e-6)
+    assert (scaled["peak"], scaled["onset"]) == (pytest.approx(1), pytest.approx(0))
     late = measures.trace_errors(measures.comparable(train[0].waveforms, -1.85), observed)
     assert late["onset"] == pytest.approx(0.15, abs=0.011)
-    assert late["waveform"] == pytest.approx(1, abs=1e-3)
 
 
 def test_the_papers_errors_of_a_doubled_sine():
@@ -41,7 +34,7 @@ def test_the_papers_errors_of_a_doubled_sine():
 def test_a_calibrated_model_has_a_spread_of_80_percent():
     peaks = np.random.default_rng(0).lognormal(size=(20, 5000))
     inside = measures.within_spread(peaks[1:], peaks[0])
-    low, high = measures.bootstrap_interval("spread", inside, np.arange(5000) // 50)
+    low, high = Estimate.of(np.mean, inside, np.arange(5000) // 50).interval
     assert inside.mean() == pytest.approx(0.8, abs=0.02)
     assert high - low == pytest.approx(2 * 1.645 * np.sqrt(0.16 / 5000), rel=0.25)
 

@@ -9,7 +9,6 @@ from gm_pipelines.physics.geography import receiver_line
 from gm_pipelines.wavefield import pipeline as wavefield
 from gm_pipelines.wavefield.draws import coloured
 from gm_pipelines.wavefield.evaluation import measures
-from gm_pipelines.wavefield.evaluation.results import neighbour_correlations
 from gm_pipelines.wavefield.peaks import scatter
 
 from ..networks import P_SPEED, SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
@@ -182,7 +181,8 @@ def test_the_other_pipeline_names_this_checkpoint():
 def test_the_bundled_line_is_coherent(bundled):
     line = receiver_line((40.812, 14.141), (40.839, 14.141), 31)  # 100 m apart, past four stations
     out = bundled(Source(40.827, 14.139, 2.5, 3.0), line, generator=seeded())
-    neighbours = neighbour_correlations(out.gather())
+    low = measures.causal_filter(out.waveforms, out.dt, 1, 4)
+    neighbours = measures.correlations(low[1:], low[:-1], 10).max(axis=1)
     assert np.median(neighbours) > 0.95
     assert neighbours.min() > 0.5
     assert 1e-4 < np.abs(out.waveforms).max() < 3e-2  # m/s

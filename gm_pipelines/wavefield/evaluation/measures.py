@@ -5,7 +5,7 @@ from scipy import fft, signal
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.picking import pick_p
-from gm_pipelines.physics.traces import causal_filter, correlations, cut, envelope
+from gm_pipelines.physics.traces import causal_filter, correlations, cut
 
 DT = 0.01
 BAND = (1.0, 12.0)
@@ -36,15 +36,10 @@ def onsets(traces: Array) -> Array:
 
 
 def trace_errors(generated: Array, observed: Array) -> dict[str, Array]:
-    """Each measure for each pair of `comparable` traces."""
-    difference = log_spectrogram(generated) - log_spectrogram(observed)
-    envelopes = (envelope(traces, DT, 0.25) for traces in (generated, observed))
+    """For each pair of `comparable` traces."""
     return {
         "peak": np.log10(peaks(generated) / peaks(observed)),
         "onset": np.abs(onsets(generated) - onsets(observed)),
-        "envelope": correlations(next(envelopes), next(envelopes))[:, 0],
-        "spectrogram": np.sqrt((difference**2).mean(axis=(-2, -1))),
-        "waveform": np.abs(correlations(generated, observed, round(0.2 / DT))).max(axis=-1),
     }
 
 
@@ -63,26 +58,6 @@ def shape_scores(realisations: Array, observed: Array) -> Array:
     misses = np.abs(shapes - _shapes(observed)).mean(axis=(0, -2, -1))
     variety = np.abs(shapes[:, None] - shapes).sum(axis=(0, 1)).mean(axis=(-2, -1))
     return misses - variety / max(2 * count * (count - 1), 1)
-
-
-def summarise(measure: str, errors: Array) -> float:
-    """One figure from (realisations, traces) errors: over the traces, then averaged."""
-    if measure == "peak":
-        return float(np.sqrt((errors**2).mean(axis=-1)).mean())
-    if measure in ("spread", "shape"):
-        return float(errors.mean())
-    return float(np.median(errors, axis=-1).mean())
-
-
-def bootstrap_interval(measure: str, errors: Array, events: Array) -> tuple[float, float]:
-    """The 90% interval of `summarise`, from resampling whole earthquakes."""
-    groups = [np.flatnonzero(events == event) for event in np.unique(events)]
-    draws = np.random.default_rng(0).integers(len(groups), size=(500, len(groups)))
-    figures = [
-        summarise(measure, errors[..., np.concatenate([groups[i] for i in draw])]) for draw in draws
-    ]
-    low, high = np.percentile(figures, [5, 95])
-    return float(low), float(high)
 
 
 def within_spread(generated_peaks: Array, observed_peaks: Array) -> Array:
@@ -104,11 +79,6 @@ def paper_errors(generated: Array, observed: Array) -> dict[str, Array]:
         errors[f"MAE, {domain}"] = np.abs(difference).mean(axis=-1)
         errors[f"NCC, {domain}"] = correlations(ours, truth)[..., 0]
     return errors
-
-
-def aligned_on_p(traces: Array, start: float, p_times: Array) -> Array:
-    """The 1-4 Hz band from 0.5 s before P to 7 s after it, for correlations between receivers."""
-    return cut(causal_filter(traces, DT, 1.0, 4.0), (p_times - 0.5 - start) / DT, round(7.5 / DT))
 
 
 def texture(traces: Array) -> Array:

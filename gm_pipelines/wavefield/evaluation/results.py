@@ -1,20 +1,17 @@
 """The figures of a wavefield evaluation, from generated and recorded traces."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from gm_pipelines.evaluation.realism import enough_for_auc, real_or_generated_auc
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
-from gm_pipelines.physics.geography import to_kilometres
 from gm_pipelines.physics.picking import Picker
-from gm_pipelines.physics.traces import causal_filter, correlations
+from gm_pipelines.physics.traces import causal_filter
 from gm_pipelines.wavefield.evaluation import measures
 
 NETWORK, PATH, MEAN, NEAREST = METHODS = (
@@ -25,31 +22,25 @@ NETWORK, PATH, MEAN, NEAREST = METHODS = (
 )
 SEEDS = 5  # realisations that the errors are averaged over
 SPREAD_REALISATIONS = 19
-FAR_KM = 2.0
 _DISTANCE_EDGES_KM = (0, 3, 6, 10, np.inf)
 
 
-def _estimate(measure: str, errors: Array, events: Array) -> dict[str, Any]:
-    interval = measures.bootstrap_interval(measure, errors, events)
-    return {"value": measures.summarise(measure, errors), "interval": interval}
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, and its 90% interval from resampling whole earthquakes."""
 
+    value: float
+    interval: tuple[float, float]
 
-def far_correlations(gather: Gather) -> Array:
-    """|Zero-lag correlation| at 1-4 Hz, after aligning P, of receivers 2 km or more apart."""
-    onsets = measures.onsets(measures.comparable(gather.waveforms, gather.start))
-    aligned = measures.aligned_on_p(gather.waveforms, gather.start, onsets)
-    first, second = np.triu_indices(len(gather), 1)
-    far = pdist(to_kilometres(gather.receivers, gather.source.epicentre)) >= FAR_KM
-    return np.abs(correlations(aligned[first[far]], aligned[second[far]])[:, 0])
+    @classmethod
+    def of(cls, statistic: Callable, values: Array, events: Array) -> "Estimate":
+        groups = [np.flatnonzero(events == event) for event in np.unique(events)]
+        draws = np.random.default_rng(0).integers(len(groups), size=(500, len(groups)))
+        figures = [statistic(values[np.concatenate([groups[i] for i in d])]) for d in draws]
+        return cls(float(statistic(values)), tuple(np.percentile(figures, [5, 95]).tolist()))
 
-
-def neighbour_correlations(line: Gather) -> Array:
-    """The signed correlation of each receiver with the next, aligned on the model's P times."""
-    times = line.p_times
-    if not np.isfinite(times).all():
-        times = measures.onsets(measures.comparable(line.waveforms, line.start))
-    aligned = measures.aligned_on_p(line.waveforms, line.start, times)
-    return correlations(aligned[1:], aligned[:-1])[:, 0]
+    def __str__(self) -> str:
+        return "{:.3f} ({:.3f} to {:.3f})".format(self.value, *self.interval)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,36 +68,26 @@ class Comparison:
         sizes = [gather.source.magnitude for gather in self.gathers]
         return int(np.where(counts >= np.median(counts), sizes, -np.inf).argmax())
 
-    @cached_property
-    def errors(self) -> dict[str, dict[str, Array]]:
-        """By method and measure, (realisations, traces)."""
-        errors = {}
+    def scores(self, rows: Array) -> dict[str, dict[str, Estimate]]:
+        """Each method's measures over the traces that a mask picks."""
+        observed, events, scores = self.observed[rows], self.events[rows], {}
         for method, realisations in self.generated.items():
-            each = [measures.trace_errors(x, self.observed) for x in realisations[:SEEDS]]
-            errors[method] = {name: np.array([e[name] for e in each]) for name in each[0]}
-            shapes = measures.shape_scores(realisations[:SEEDS], self.observed)
-            errors[method]["shape"] = shapes[None]
-        return errors
-
-    def scores(self, traces: Array) -> dict[str, dict[str, Any]]:
-        """Each method's measures over the traces that a mask picks, with 90% intervals."""
-        return {
-            method: {n: _estimate(n, e[:, traces], self.events[traces]) for n, e in errors.items()}
-            for method, errors in self.errors.items()
-        }
-
-    def spread(self, traces: Array) -> dict[str, Any] | None:
-        if len(self.generated[NETWORK]) < SPREAD_REALISATIONS:
-            return None
-        peaks = measures.peaks(self.generated[NETWORK][:SPREAD_REALISATIONS])
-        inside = measures.within_spread(peaks, measures.peaks(self.observed))
-        return _estimate("spread", inside[traces], self.events[traces])
-
-    def median_peak_error(self, traces: Array) -> dict[str, Any]:
-        """The peak error of the median over realisations, in which their own scatter cancels."""
-        medians = np.median(measures.peaks(self.generated[NETWORK]), axis=0)
-        errors = np.log10(medians / measures.peaks(self.observed))
-        return _estimate("peak", errors[traces], self.events[traces])
+            ours = realisations[:, rows]
+            errors = measures.trace_errors(ours[0], observed)
+            peaks, truth = measures.peaks(ours), measures.peaks(observed)
+            columns: dict[str, tuple[Callable, Array]] = {
+                "error of the median peak": (
+                    np.mean,
+                    np.abs(np.log10(np.median(peaks, 0) / truth)),
+                ),
+                "onset": (np.median, errors["onset"]),
+                "shape": (np.mean, measures.shape_scores(ours[:SEEDS], observed)),
+            }
+            if len(ours) >= SPREAD_REALISATIONS:
+                inside = measures.within_spread(peaks[:SPREAD_REALISATIONS], truth)
+                columns["spread"] = np.mean, inside
+            scores[method] = {name: Estimate.of(*each, events) for name, each in columns.items()}
+        return scores
 
     def realism(self) -> dict[str, float]:
         """How well a classifier tells each method's traces from recordings; 0.5 is not at all."""
@@ -139,7 +120,7 @@ class Comparison:
             for label, ours, truth in self._subsets(self.generated[method][0])
         }
 
-    def arrivals(self, picker: Picker) -> dict[str, dict[str, Any]]:
+    def arrivals(self, picker: Picker) -> dict[str, dict[str, float]]:
         """Median |error| of P and S against the supplied picks, or the picker's where none."""
 
         def picks(traces: Array) -> Array:
@@ -152,12 +133,11 @@ class Comparison:
             ours = picks(self.generated[method][0])
             pairs[f"{method}, against supplied picks"] = ours, supplied
             pairs[f"{method}, against the picker on the recordings"] = ours, on_recordings
-        table: dict[str, dict[str, Any]] = {}
+        table: dict[str, dict[str, float]] = {}
         for label, (ours, truth) in pairs.items():
             for phase, errors in zip("PS", np.abs(ours - truth).T, strict=True):
                 if len(known := errors[np.isfinite(errors)]):
-                    entry = {"value": float(np.median(known)), "traces": len(known)}
-                    table.setdefault(label, {})[phase] = entry
+                    table.setdefault(label, {})[phase] = float(np.median(known))
         return table
 
 
@@ -172,11 +152,22 @@ class DenseLine:
     line_km: Array
 
 
+@dataclass(frozen=True)
+class Figures:
+    earthquakes: int
+    max_distance_km: float
+    scores: dict[str, dict[str, dict[str, Estimate]]]  # by group of stations, method and measure
+    realism: dict[str, float]
+    paper_errors: dict[str, dict[str, dict[str, float]]]
+    arrivals: dict[str, dict[str, float]]
+    phase_retrieval: dict[str, dict[str, float]]
+
+
 @dataclass(frozen=True, eq=False)
 class WavefieldEvaluation:
-    """`figures` is plain JSON; the rest is what the report draws."""
+    """The figures, and what the report draws."""
 
-    figures: dict[str, Any]
+    figures: Figures
     comparison: Comparison
     line: DenseLine | None
     retrieved: Mapping[str, Array]  # one recording, and each method's retrieval of it

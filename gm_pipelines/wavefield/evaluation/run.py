@@ -12,7 +12,7 @@ from tqdm import tqdm
 from gm_pipelines import limits
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
-from gm_pipelines.physics.geography import receiver_line, to_degrees, to_kilometres
+from gm_pipelines.physics.geography import receiver_line, to_kilometres
 from gm_pipelines.physics.picking import Picker, aic_picker
 from gm_pipelines.physics.traces import causal_filter
 from gm_pipelines.wavefield.evaluation import measures, results
@@ -24,8 +24,6 @@ from gm_pipelines.wavefield.models.stft import stft
 from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
 _RETRIEVED_TRACES = 100
-_LINE_EVENTS = 12
-_LINE_KM, _LINE_STEP_KM = 4.0, 0.1
 _DENSER = 5
 _CORRIDOR = 0.06  # of a line's length: stations this close to it count as on it
 
@@ -71,28 +69,6 @@ def compare_phase_retrieval(
         }
         example[method] = waveforms[0].numpy() * np.sign(likeness[0])
     return figures, example
-
-
-def _coherence(generate: Callable, gathers: Sequence[Gather]) -> dict[str, Any]:
-    near, far, real = [], [], []
-    for number, gather in enumerate(gathers[:_LINE_EVENTS]):
-        # Lines through the nearest station, where the stacks hand over, in turning directions.
-        middle, angle = gather.receivers[gather.distances_km.argmin()], 2.4 * number
-        reach = _LINE_KM / 2 * np.array([np.cos(angle), np.sin(angle)])
-        first, last = to_degrees([-reach, reach], middle)
-        line = receiver_line(first, last, round(_LINE_KM / _LINE_STEP_KM) + 1)
-        near.append(results.neighbour_correlations(generate(gather.source, line).gather()))
-        far.append(results.far_correlations(generate(gather.source, gather.receivers).gather()))
-        real.append(results.far_correlations(gather))
-    neighbours, ours, theirs = map(np.concatenate, (near, far, real))
-    return {
-        "100 m apart": float(np.median(neighbours)),
-        "lowest 100 m apart": float(neighbours.min()),
-        "polarity flips": int((neighbours < 0).sum()),
-        "pairs": len(neighbours),
-        "far apart": float(np.median(ours)) if len(ours) else None,
-        "far apart, recorded": float(np.median(theirs)) if len(theirs) else None,
-    }
 
 
 def _dense_line(generate: Callable, gather: Gather) -> results.DenseLine | None:
@@ -174,26 +150,14 @@ def evaluate_wavefields(
     left_out = comparison.column("left_out")
     groups = {"trained stations": ~left_out, "left-out stations": left_out}
     retrieval, retrieved = compare_phase_retrieval(pipe, gathers, generator)
-    figures: dict[str, Any] = {
-        "earthquakes": len(gathers),
-        "max_distance_km": max_distance_km,
-        "scores": {
-            group: {
-                "traces": int(mask.sum()),
-                "stations": np.unique(comparison.column("stations")[mask]).tolist(),
-                "methods": comparison.scores(mask),
-                "spread": comparison.spread(mask),
-                "median peak": comparison.median_peak_error(mask),
-            }
-            for group, mask in groups.items()
-            if mask.any()
-        },
-        "realism": comparison.realism(),
-        "paper errors": {m: comparison.paper_errors(m) for m in (results.NETWORK, results.NEAREST)},
-        "arrivals": comparison.arrivals(picker),
-        "phase retrieval": retrieval,
-        "coherence": _coherence(generate, gathers),
-    }
-    figures["headline"] = next(iter(figures["scores"].values()))["methods"][results.NETWORK]
+    figures = results.Figures(
+        len(gathers),
+        max_distance_km,
+        {group: comparison.scores(rows) for group, rows in groups.items() if rows.any()},
+        comparison.realism(),
+        {method: comparison.paper_errors(method) for method in (results.NETWORK, results.NEAREST)},
+        comparison.arrivals(picker),
+        retrieval,
+    )
     line = _dense_line(generate, _in_model_band(pipe, gathers[comparison.showcase]))
     return results.WavefieldEvaluation(figures, comparison, line, retrieved)

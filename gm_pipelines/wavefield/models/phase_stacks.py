@@ -1,5 +1,7 @@
 """Starting phases for retrieval, from stacks of the training traces of neighbouring sources."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from diffusers.configuration_utils import register_to_config
@@ -12,10 +14,6 @@ from gm_pipelines.physics.traces import correlations, cut
 from gm_pipelines.wavefield.models.stft import stft
 
 _KM_PER_UNIT = np.array([1, 1, 0.6, 0.2])  # east, north, depth and magnitude, by effect on phase
-_SOURCE_KM = 0.15
-_SITE_KM = 0.35
-_NUGGET = 0.05  # or stations that almost coincide would make the blend swing wildly
-_NEIGHBOURS = 10
 _MAX_LAG = 20  # samples
 _STRONG = slice(100, 800)  # samples of a window, from just before P
 
@@ -31,20 +29,16 @@ def best_fits(waveforms: Array, reference: Array) -> tuple[Array, Array]:
     return best[..., 0] - _MAX_LAG, np.take_along_axis(fits, best, axis=-1)[..., 0]
 
 
-def _consensus(stacks: Array, distances: Array) -> Array:
+def _consensus(stacks: Array, distances: Array, config: Any) -> Array:
     """The mean of the nearest stacks, each shifted, signed and weighted to agree with the rest."""
-    nearest = np.argsort(distances)[:_NEIGHBOURS]
-    stacks, nearness = stacks[nearest], (1 + (distances[nearest] / _SOURCE_KM) ** 2) ** -1.5
+    nearest = np.argsort(distances)[: config.neighbours]
+    stacks, nearness = stacks[nearest], (1 + (distances[nearest] / config.source_km) ** 2) ** -1.5
     mean = stacks[0]
     for _ in range(2):
         lags, fits = best_fits(stacks, mean)
         weights = nearness * fits
         mean = weights @ cut(stacks, lags, stacks.shape[1]) / np.abs(weights).sum()
     return mean
-
-
-def _site_kernel(first: Array, second: Array) -> Array:
-    return np.exp(-cdist(first, second, "sqeuclidean") / (2 * _SITE_KM**2))
 
 
 class PhaseStacks(FittedModel):
@@ -54,7 +48,16 @@ class PhaseStacks(FittedModel):
     """
 
     @register_to_config
-    def __init__(self, num_stacks: int, num_paths: int, samples: int) -> None:
+    def __init__(
+        self,
+        num_stacks: int,
+        num_paths: int,
+        samples: int,
+        source_km: float = 0.15,
+        site_km: float = 0.35,
+        nugget: float = 0.05,
+        neighbours: int = 10,
+    ) -> None:
         super().__init__()
         self.declare(paths=(num_stacks, 6), waveforms=(num_stacks, samples), stack_of=(num_paths,))
 
@@ -69,12 +72,15 @@ class PhaseStacks(FittedModel):
             own, waveforms = own[kept], waveforms[kept]
         distances = cdist(source_coordinates(paths[:1]), source_coordinates(own))[0]
         sites, station = np.unique(own[:, SITE], axis=0, return_inverse=True)
-        among = _site_kernel(sites, sites) + _NUGGET * np.eye(len(sites))
-        weights = np.linalg.solve(among, _site_kernel(sites, paths[:, SITE]))
+        among, to_receivers = (
+            np.exp(-cdist(sites, x, "sqeuclidean") / (2 * self.config.site_km**2))
+            for x in (sites, paths[:, SITE])
+        )
+        weights = np.linalg.solve(among + self.config.nugget * np.eye(len(sites)), to_receivers)
         blend = np.zeros((len(paths), waveforms.shape[1]))
         for i in np.flatnonzero(np.abs(weights).max(axis=1) > 1e-5):
             rows = station.ravel() == i
-            blend += weights[i, :, None] * _consensus(waveforms[rows], distances[rows])
+            blend += weights[i, :, None] * _consensus(waveforms[rows], distances[rows], self.config)
         return blend.astype(np.float32)
 
 

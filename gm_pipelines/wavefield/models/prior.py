@@ -21,6 +21,14 @@ from gm_pipelines.wavefield.models.stft import BINS, DT, samples_of, stft
 LEAD = 1.2  # s from the start of a spectrogram's window to its anchor
 # Format 2's further hyperparameters of a regression, at values that change no prediction.
 _NEUTRAL = (1e-30, 1e-30, 1e-30, 1e-30, 1.0, 6.0, 0.3, 0.3, 0.2)
+SHAPING = {
+    "correlation_km": 0.7,  # of every random field
+    "rise": 0.04,  # s over which the signal takes over from the noise
+    "broad": (0.5, 1.5),  # bins and frames over which the network's residual is smoothed
+    "flatness": 0.05,  # log10 by which a mean spectrogram would overfill the coda
+    "hot_start": 1.5,  # noise in the start waveforms at a temperature of 1
+    "strong": 0.4,  # decades below its largest amplitude at which a trace's strong part ends
+}
 _FLOOR = 1e-5  # of the peak
 
 
@@ -55,7 +63,12 @@ class WavefieldPrior(FittedModel):
 
     @register_to_config
     def __init__(
-        self, coverage: Mapping[str, Any], units: str, low_corner: float | None, frames: int
+        self,
+        coverage: Mapping[str, Any],
+        units: str,
+        low_corner: float | None,
+        frames: int,
+        shaping: Mapping[str, Any] = SHAPING,
     ) -> None:
         super().__init__()
         self.covered = Coverage(**coverage)
@@ -85,8 +98,9 @@ class PathPrior(WavefieldPrior):
         frames: int,
         num_paths: int,
         ranks: Sequence[int],
+        shaping: Mapping[str, Any] = SHAPING,
     ) -> None:
-        super().__init__(coverage, units, low_corner, frames)
+        super().__init__(coverage, units, low_corner, frames, shaping)
         self.regressions: Any = nn.ModuleList(PathRegression(num_paths, n) for n in (1, 1, *ranks))
         self.declare(paths=(num_paths, 6), basis=(sum(ranks), BINS, frames), slowness=(1,))
         self.declare(peak_spread=(2,), per_log_peak=(BINS, frames))
