@@ -9,6 +9,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
+FOURIER_FREQUENCIES = np.geomspace(0.1, 45, 54)
 _TAIL_SECONDS = 20.0
 
 
@@ -51,6 +52,14 @@ def tail_window(husid: Array, dt: float) -> slice:
 def fourier_amplitude(acceleration: Array, dt: float) -> tuple[Array, Array]:
     """Frequencies in Hz and the Fourier amplitude in m/s."""
     return np.fft.rfftfreq(acceleration.shape[-1], dt), dt * np.abs(np.fft.rfft(acceleration))
+
+
+def smooth_fourier_amplitude(acceleration: Array, dt: float) -> Array:
+    """The RMS amplitude in the sixth of an octave round each of FOURIER_FREQUENCIES."""
+    frequencies, amplitude = fourier_amplitude(acceleration, dt)
+    edges = np.outer([2 ** (-1 / 12), 2 ** (1 / 12)], FOURIER_FREQUENCIES)
+    low, high = np.interp(edges, frequencies, integrate(amplitude**2, frequencies[1]))
+    return np.sqrt((high - low) / (edges[1] - edges[0])).clip(1e-9)
 
 
 @dataclass(frozen=True)

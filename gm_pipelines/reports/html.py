@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from gm_pipelines import __version__
+from gm_pipelines.reports.chart import Chart, to_svg
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +34,8 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     caption: str = ""
+    #: Whether its cells leave room to write by hand.
+    to_fill: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,6 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Signatures:
-    """A row to fill in by hand for each role."""
-
-    roles: Sequence[str]
-
-
-@dataclass(frozen=True)
 class Picture:
     """An image that is embedded in the page."""
 
@@ -70,13 +66,17 @@ class Picture:
         figure.savefig(buffer, format="png", dpi=dpi)
         return cls(buffer.getvalue(), caption)
 
+    @classmethod
+    def of_charts(cls, rows: Iterable[Iterable[Chart]], height: int, caption: str) -> "Picture":
+        return cls(to_svg([list(row) for row in rows], height), caption, "image/svg+xml")
+
     @property
     def uri(self) -> str:
         return f"data:{self.media_type};base64,{b64encode(self.content).decode()}"
 
 
 #: A plain string is a paragraph.
-Block = str | Verdict | Table | Facts | Code | Signatures | Picture
+Block = str | Verdict | Table | Facts | Code | Picture
 
 
 def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: str = "") -> str:

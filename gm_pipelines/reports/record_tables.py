@@ -6,7 +6,7 @@ import numpy as np
 
 from gm_pipelines.io.recordings import Grouping, as_recording, place_of
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import intensity_measures
+from gm_pipelines.physics.intensity import IntensityMeasures, intensity_measures
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
@@ -15,15 +15,8 @@ from gm_pipelines.physics.units import GRAVITY
 SPECTRUM_PERIODS = (0.0, *(float(f"{period:.3g}") for period in np.geomspace(0.01, 10, 121)))
 
 
-def measures_row(
-    record: Record, periods: Sequence[float] = (), damping: float = 0.05
-) -> dict[str, str | float]:
-    """The record's intensity measures, and its Sa at `periods`."""
-    measures = intensity_measures(record.acceleration, record.dt)
-    row: dict[str, str | float] = {
-        "record": record.name,
-        "dt_s": record.dt,
-        "length_s": (len(record.acceleration) - 1) * record.dt,
+def measure_columns(measures: IntensityMeasures) -> dict[str, float]:
+    return {
         "pga_g": measures.pga / GRAVITY,
         "pgv_m_s": measures.pgv,
         "pgd_m": measures.pgd,
@@ -33,6 +26,18 @@ def measures_row(
         "d5_75_s": measures.duration_5_75,
         "d5_95_s": measures.significant_duration,
         "centroid_s": measures.centroid,
+    }
+
+
+def measures_row(
+    record: Record, periods: Sequence[float] = (), damping: float = 0.05
+) -> dict[str, str | float]:
+    """The record's intensity measures, and its Sa at `periods`."""
+    row: dict[str, str | float] = {
+        "record": record.name,
+        "dt_s": record.dt,
+        "length_s": (len(record.acceleration) - 1) * record.dt,
+        **measure_columns(intensity_measures(record.acceleration, record.dt)),
     }
     if len(periods):
         # Loading the compiled oscillator takes longer than all the rest, so only on demand.

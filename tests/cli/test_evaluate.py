@@ -44,7 +44,7 @@ def test_every_experiment_reaches_the_report_and_the_figures(dataset, tmp_path):
     assert like["matched"]["median"]["sa_rmse"] < 0.1 < like["network"]["median"]["sa_rmse"]
     assert figures["headline"]["Matched: real-or-generated AUC"]["value"] is None
     assert all(measure in result.output for measure in figures["headline"])
-    assert page.count("data:image/png") == 10
+    assert page.count("data:image/svg") == 13
     assert not re.search(r"(?i)\b(must|aim|missed)\b", re.sub(r"base64,[^\"]*", "", page))
     assert MARKUP not in page and "&lt;script&gt;" in page
     assert str(dataset.parent) not in page + json.dumps(figures)

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.metrics import r2_score, root_mean_squared_error
@@ -5,7 +8,6 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 from gm_pipelines import Record
 from gm_pipelines.evaluation.similarity import CopyFinder, correlation
 from gm_pipelines.ground_motion.evaluation.experiments import own_spectrum
-from gm_pipelines.ground_motion.evaluation.reconstruction import reconstructions
 from gm_pipelines.ground_motion.evaluation.scores import Reference, pulse_share, r2_and_rmse
 
 
@@ -60,6 +62,7 @@ def test_a_scaled_flipped_and_delayed_copy_is_found_and_a_new_record_is_not():
 
 @pytest.mark.parametrize("samples", [100, 1001])
 def test_the_packet_rebuilds_a_record_and_amplitudes_alone_do_not(samples):
-    rebuilt = reconstructions(shaking(0, samples).acceleration)
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/reconstruction.py"))
+    rebuilt = benchmark["reconstructions"](shaking(0, samples).acceleration)
     assert rebuilt["wavelet packet"].largest_error < 1e-12
     assert rebuilt["STFT and Griffin-Lim"].largest_error > 1e-3

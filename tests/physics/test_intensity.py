@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
 from gm_pipelines import Record, intensity_measures
-from gm_pipelines.physics.intensity import fourier_amplitude, husid_curve, integrate
+from gm_pipelines.physics.intensity import (
+    fourier_amplitude,
+    husid_curve,
+    integrate,
+    smooth_fourier_amplitude,
+)
 
 DT = 0.002
 TIME = np.arange(10_001) * DT
@@ -61,3 +66,7 @@ def test_bad_records_are_refused(samples, dt, cause):
 def test_a_dead_channel_has_no_duration():
     with pytest.raises(ValueError, match="no motion"):
         intensity_measures(np.zeros(100), DT)
+
+
+def test_an_impulse_has_a_flat_smoothed_fourier_amplitude():
+    assert smooth_fourier_amplitude(np.eye(900)[40], 0.01) == pytest.approx(0.01)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from gm_pipelines import Record, Spectrum
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.tables import write_csv
-from gm_pipelines.reports.chart import Chart, Line, to_svg
+from gm_pipelines.reports.chart import Axis, Chart, Line, to_svg
 from gm_pipelines.reports.suite.figure import suite_figure
 from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary, extremes
@@ -73,7 +73,9 @@ def test_thinning_keeps_the_peaks_and_the_ends(samples):
 
 def test_a_line_lands_where_its_axes_say():
     line = Line(np.array([0.1, 1.0, 10.0]), np.array([0.0, 2.0, 1.0]), "red")
-    svg = ElementTree.fromstring(to_svg([Chart("", "", [line], (0.1, 10), (0, 2), True)], 158))
+    svg = ElementTree.fromstring(
+        to_svg([[Chart("", "", [line], Axis(0.1, 10, True), Axis(0, 2))]], 158)
+    )
     frame = svg.find(".//{*}svg")
     width, height = float(frame.get("width")), float(frame.get("height"))
     steps = np.array(frame.find(".//{*}path").get("d")[1:].split(), float).reshape(-1, 2)

@@ -15,7 +15,6 @@ from tqdm import tqdm
 from gm_pipelines import limits
 from gm_pipelines.evaluation.similarity import CopyFinder, correlation
 from gm_pipelines.ground_motion.evaluation import scores
-from gm_pipelines.ground_motion.evaluation.reconstruction import Reconstruction, reconstructions
 from gm_pipelines.ground_motion.output import GroundMotionOutput
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import response_spectrum
@@ -78,7 +77,6 @@ class Experiments:
     settings: Settings
     recordings: Sequence[Record]
     training_records: int
-    reconstructions: dict[str, Reconstruction]
     single: dict[tuple[str, str], Run]
     repeated: dict[tuple[str, str], Run]
 
@@ -108,9 +106,10 @@ def run_experiments(
         def score(record: Record, **more: Any) -> Row:
             if copies.names and not repeated:
                 more["nearest_name"], more["nearest_correlation"] = copies.nearest(record)
-            return reference.score(record) | more
+            group = str(recording.metadata.get("recording_id") or position)
+            return reference.score(record) | more | {"recording": group}
 
-        real = score(recording, recording=str(recording.metadata.get("recording_id") or position))
+        real = score(recording, position=position)
         told: Row = {"like": recording} if case == "case2" else {"spectrum": target}
         if case == "engineer":
             told["significant_duration"] = real["significant_duration"]
@@ -150,9 +149,7 @@ def run_experiments(
                 whole.generated += run.generated
                 whole.shown |= run.shown
                 whole.refusals += run.refusals
-    return Experiments(
-        settings, chosen, len(copies.names), reconstructions(chosen[0].acceleration), *parts
-    )
+    return Experiments(settings, chosen, len(copies.names), *parts)
 
 
 def own_spectrum(record: Record) -> Spectrum:

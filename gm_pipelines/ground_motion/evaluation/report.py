@@ -3,9 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from gm_pipelines.evaluation.realism import FEWEST_RECORDS
-from gm_pipelines.ground_motion.evaluation import plots, reconstruction
-from gm_pipelines.ground_motion.evaluation.experiments import CASES, SHOWN_RECORDS, Experiments
-from gm_pipelines.ground_motion.evaluation.plots import FIT_LABELS, METHOD_LABELS
+from gm_pipelines.ground_motion.evaluation import plots
+from gm_pipelines.ground_motion.evaluation.experiments import (
+    CASES,
+    SHOWN_CONDITIONS,
+    SHOWN_RECORDS,
+    Experiments,
+    Run,
+)
 from gm_pipelines.ground_motion.evaluation.summary import (
     RESPONSES,
     SCALARS,
@@ -17,6 +22,8 @@ from gm_pipelines.reports.html import Block, Facts, Picture, Table, render_page
 
 Columns = Mapping[str, tuple[str, ...]]
 
+METHOD_LABELS = {"network": "network alone", "matched": "matched", "prior": "noise, matched"}
+FIT_LABELS = {"sa_r2": "Sa R²", "sa_rmse": "Sa RMSE", "husid_r2": "H R²", "husid_rmse": "H RMSE"}
 _FIT: Columns = {
     "Records": ("records",),
     "Converged": ("converged",),
@@ -45,12 +52,11 @@ def evaluation_report(experiments: Experiments, figures: Figures) -> str:
     facts = source | {"Recordings": figures["recordings"], "Seed": figures["settings"]["seed"]}
     sections: dict[str, Iterable[Block]] = {
         "Headline figures": [headline_table(figures)] if figures["headline"] else [],
-        "What was run": [Facts(facts | _MEANINGS), *_refusals(experiments)],
+        "What was run": [Facts(facts | _MEANINGS), plots.KEY, *_refusals(experiments)],
         "Realism": _realism(figures["single"]),
         "Copies": _copies(experiments, figures),
         "One condition at a time": _single(experiments, figures),
         "Many samples a condition": _repeated(experiments, figures) if figures["repeated"] else [],
-        "Wavelet packet against STFT": _reconstruction(experiments),
     }
     return render_page("Evaluation of a ground-motion checkpoint", sections, source["Checkpoint"])
 
@@ -122,7 +128,9 @@ def _copies(experiments: Experiments, figures: Figures) -> Iterator[Block]:
             "Recordings: largest": ("nearest_training", "real", "largest"),
         },
     )
-    yield Picture.of(plots.plot_nearest(experiments))
+    nearest = {"nearest_correlation": "Correlation with the nearest training record"}
+    for case, runs in _by_case(experiments.single):
+        yield Picture.of_charts([plots.distributions(runs, nearest)], 160, case)
 
 
 def _single(experiments: Experiments, figures: Figures) -> Iterator[Block]:
@@ -137,15 +145,17 @@ def _single(experiments: Experiments, figures: Figures) -> Iterator[Block]:
         },
         "Correlation with the recordings, and the deviation of the residual (times in seconds).",
     )
-    yield Picture.of(plots.plot_scalars(experiments), "The paper's figure 3.")
     shown = experiments.recordings[:SHOWN_RECORDS]
-    for case in figures["single"]:
-        caption = f"{CASES[case]}, on records drawn at random. The paper's figure 4 and table 1."
-        yield Picture.of(plots.plot_waveforms(experiments, case, shown), caption)
+    for case, runs in _by_case(experiments.single):
+        yield Picture.of_charts(
+            [plots.against_recorded(runs)], 220, f"{case}: the paper's figure 3."
+        )
+        traces = [plots.waveforms(runs, *record) for record in enumerate(shown)]
+        yield Picture.of_charts(traces, 120, "Records drawn at random: its figure 4 and table 1.")
         rows = [
-            (f"{place + 1}: {shown[place].name}", label, *(_precise(row[x]) for x in FIT_LABELS))
-            for method, label in METHOD_LABELS.items()
-            for row in experiments.single[case, method].generated
+            (f"{place + 1}: {shown[place].name}", METHOD_LABELS[method], *map(row.get, FIT_LABELS))
+            for method, run in runs.items()
+            for row in run.generated
             if (place := row["position"]) < len(shown) and row["draw"] == 0
         ]
         yield Table(("Record", "Method", *FIT_LABELS.values()), sorted(rows, key=str))
@@ -156,23 +166,22 @@ def _repeated(experiments: Experiments, figures: Figures) -> Iterator[Block]:
     conditions = min(settings.conditions, len(experiments.recordings))
     yield f"{conditions} conditions with {settings.samples} samples each. The paper ran 150 by 100."
     yield _by_run(figures["repeated"], _FIT, _FIT_CAPTION)
-    caption = "The paper's figure 5. The end bins hold all values beyond them."
-    yield Picture.of(plots.plot_histograms(experiments), caption)
-    for case in figures["repeated"]:
-        caption = f"{CASES[case]}: mean and one deviation. The paper's figures 6 to 8."
-        yield Picture.of(plots.plot_bands(experiments, case), caption)
-    yield Picture.of(plots.plot_densities(experiments), "One condition: the paper's figure 9.")
+    shown = experiments.recordings[: min(SHOWN_CONDITIONS, conditions)]
+    for case, runs in _by_case(experiments.repeated):
+        histograms = [
+            plots.distributions(runs, FIT_LABELS),
+            plots.distributions(runs, SCALARS, True),
+        ]
+        caption = f"{case}: the fits, and the first condition's measures. The paper's figures 5, 9."
+        yield Picture.of_charts(histograms, 190, caption)
+        curves = [plots.bands(runs, *record) for record in enumerate(shown)]
+        yield Picture.of_charts(curves, 220, "Mean and one deviation: its figures 6 to 8.")
 
 
-def _reconstruction(experiments: Experiments) -> Iterator[Block]:
-    yield Table(
-        ("Representation", "Largest error over the peak", "CPU to invert (s)"),
-        [(name, r.largest_error, r.cpu_seconds) for name, r in experiments.reconstructions.items()],
-        f"{experiments.recordings[0].name}. Griffin-Lim has {reconstruction.GRIFFIN_LIM_ROUNDS} "
-        f"rounds, on Hann windows of {reconstruction.STFT_WINDOW} samples every "
-        f"{reconstruction.STFT_HOP}.",
-    )
-    yield Picture.of(plots.plot_reconstructions(experiments), "The paper's figure 2.")
+def _by_case(runs: Mapping[tuple[str, str], Run]) -> Iterator[tuple[str, plots.Runs]]:
+    for case, label in CASES.items():
+        if made := {m: run for (c, m), run in runs.items() if c == case and run.generated}:
+            yield label, made
 
 
 def _by_run(runs: Figures, columns: Columns, caption: str = "") -> Table:

@@ -44,10 +44,6 @@ def summarise(experiments: Experiments) -> Figures:
         "settings": asdict(experiments.settings),
         "recordings": len(experiments.recordings),
         "training_records": experiments.training_records,
-        "reconstruction": {
-            name: {"largest_error": rebuilt.largest_error, "cpu_seconds": rebuilt.cpu_seconds}
-            for name, rebuilt in experiments.reconstructions.items()
-        },
         "single": {},
         "repeated": {},
     }

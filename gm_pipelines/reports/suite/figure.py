@@ -1,17 +1,15 @@
 """The charts of a suite: spectra, their ratio to the target, Husid curves and time histories."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY
-from gm_pipelines.reports.chart import Chart, Line
+from gm_pipelines.reports.chart import Axis, Chart, Line
 from gm_pipelines.reports.html import Picture
 from gm_pipelines.reports.suite.summary import Sketch, SuiteSummary
-from gm_pipelines.targets.measurement import MeasuredComponent
-from gm_pipelines.targets.spectrum import Spectrum
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,30 +50,28 @@ def spectrum_charts(summary: SuiteSummary, vertical: bool) -> list[Chart]:
         return []
     periods = goal.periods
     curves = {target: target(periods) / GRAVITY for target in dict.fromkeys(targets) if target}
-    sa = _spectra(parts, periods)
+    sa = np.array([part.sa_at(periods) for part in parts]) / GRAVITY
     ratios = sa / np.array([curves[target] for target in targets if target])
     band = code.band if code else goal.period_range
     name = "Vertical Sa" if vertical else "RotD100" if goal.rotd100 else "Sa"
     damping = f"{100 * next(iter(curves)).damping:g}% damping"
-    spectra = _family(periods, sa, vertical, mean=len(curves) == 1) + _target_lines(periods, curves)
+    spectra = _family(periods, sa, vertical, mean=len(curves) == 1) + [
+        Line(periods, curve, _TARGET, 1.2, "Target" * (index == 0), "--")
+        for index, curve in enumerate(list(curves.values())[:_MOST_LINES])
+    ]
     limits = [
-        Line(np.array(band), np.full(2, share), _LIMIT, 1.2, f"Limit, {share:.0%}", dashed=True)
+        Line(np.array(band), np.full(2, share), _LIMIT, 1.2, f"Limit, {share:.0%}", style="--")
         for share in (code.spectral_limits if code else ())
     ]
-    level = Line(periods, np.ones(len(periods)), _TARGET, 1.0, dashed=True)
-    axis: dict[str, Any] = {"x_range": (periods[0], periods[-1]), "log_x": True, "band": band}
-    highest = max(float(line.y.max()) for line in spectra)
+    level = Line(periods, np.ones(len(periods)), _TARGET, 1.0, style="--")
+    x, y = Axis.spanning([periods], log=True), Axis(0, 1.3 * max(line.y.max() for line in spectra))
     in_band = ratios[:, (periods >= band[0]) & (periods <= band[1])]
-    ratio_range = min(0.75, 0.95 * in_band.min()), max(1.35, 1.05 * in_band.max())
+    near_one = Axis(min(0.75, 0.95 * in_band.min()), max(1.35, 1.05 * in_band.max()))
+    over = [*_family(periods, ratios, vertical, labelled=False), level, *limits]
     return [
-        Chart(f"{name} (g), {damping}", "Period (s)", spectra, y_range=(0, 1.3 * highest), **axis),
+        Chart(f"{name} (g), {damping}", "Period (s)", spectra, x, y, band),
         Chart(
-            f"{name} over target; the band is shaded",
-            "Period (s)",
-            [*_family(periods, ratios, vertical, labelled=False), level, *limits],
-            y_range=ratio_range,
-            legend_at_top=False,
-            **axis,
+            f"{name} over target; the band is shaded", "Period (s)", over, x, near_one, band, False
         ),
     ]
 
@@ -83,8 +79,7 @@ def spectrum_charts(summary: SuiteSummary, vertical: bool) -> list[Chart]:
 def husid_chart(sketches: Sequence[Sketch]) -> Chart:
     shown = sketches[:_MOST_LINES]
     lines = [Line(*sketch.husid, _VERTICAL if sketch.vertical else _MEAN) for sketch in shown]
-    end = max(float(line.x[-1]) for line in lines)
-    return Chart("Husid curve: Arias intensity so far (%)", "Time (s)", lines, (0, end), (0, 101))
+    return Chart.around("Husid curve: Arias intensity so far (%)", "Time (s)", lines)
 
 
 def trace_charts(sketch: Sketch, named: bool = False) -> list[Chart]:
@@ -93,13 +88,9 @@ def trace_charts(sketch: Sketch, named: bool = False) -> list[Chart]:
         peak = float(np.abs(values).max())
         title = f"{quantity}{f' of {sketch.name}' if named else ''}, peak {peak:.3g}"
         last = not named or quantity.startswith("Displacement")
-        lines, reach = [Line(times, values, _MEAN, 0.6)], (-1.1 * peak, 1.1 * peak)
-        charts.append(Chart(title, "Time (s)" * last, lines, (0, float(times[-1])), reach))
+        lines, reach = [Line(times, values, _MEAN, 0.6)], Axis(-1.1 * peak, 1.1 * peak)
+        charts.append(Chart(title, "Time (s)" * last, lines, Axis(0, times[-1]), reach))
     return charts
-
-
-def _spectra(parts: Sequence[MeasuredComponent], periods: Array) -> Array:
-    return np.array([part.sa_at(periods) for part in parts]) / GRAVITY
 
 
 def _family(
@@ -115,10 +106,3 @@ def _family(
     if mean and len(rows) > 1:
         lines.append(Line(periods, rows.mean(axis=0), _MEAN, 1.6, "Mean" * labelled))
     return lines
-
-
-def _target_lines(periods: Array, curves: dict[Spectrum, Array]) -> list[Line]:
-    return [
-        Line(periods, curve, _TARGET, 1.2, "Target" * (index == 0), dashed=True)
-        for index, curve in enumerate(list(curves.values())[:_MOST_LINES])
-    ]

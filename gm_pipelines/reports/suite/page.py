@@ -1,21 +1,11 @@
 """The report that a checker signs."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from gm_pipelines.physics.units import GRAVITY
-from gm_pipelines.reports.chart import Chart, to_svg
-from gm_pipelines.reports.html import (
-    Block,
-    Facts,
-    Picture,
-    Signatures,
-    Table,
-    Verdict,
-    render_page,
-)
+from gm_pipelines.reports.html import Block, Facts, Picture, Table, Verdict, render_page
 from gm_pipelines.reports.suite.figure import husid_chart, spectrum_charts, trace_charts
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
 from gm_pipelines.targets.findings import Finding
@@ -55,26 +45,22 @@ def suite_report(
     summary: SuiteSummary,
     title: str,
     origin: str,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, str],
     closing: Mapping[str, Sequence[Block]],
 ) -> str:
     """`origin` says what the records are; `closing` has sections on where they came from."""
-    sections: dict[str, Any] = {
+    blanks = [(role, "", "", "") for role in ("Prepared by", "Checked by")]
+    sections: dict[str, Iterable[Block]] = {
         "": [Verdict(summary.verdict, summary.passed), Verdict(origin)],
         "Inputs": [Facts(inputs)],
+        "Records that missed their target": _missed(summary) if summary.missed else [],
+        "Rules": _rules(summary),
+        "Spectra and Husid curves": _spectra(summary) if summary.motions else [],
+        "Intensity measures": _measures(summary) if summary.motions else [],
+        **closing,
+        "Sign-off": [Table(["", "Name", "Signature", "Date"], blanks, to_fill=True)],
+        "Appendix: time histories": _histories(summary),
     }
-    if summary.missed:
-        sections["Records that missed their target"] = _missed(summary)
-    if summary.motions:
-        sections |= {
-            "Rules": _rules(summary),
-            "Spectra and Husid curves": _spectra(summary),
-            "Intensity measures": _measures(summary, summary.typical),
-        }
-    sections |= closing
-    sections["Sign-off"] = [Signatures(["Prepared by", "Checked by"])]
-    if summary.motions:
-        sections["Appendix: time histories"] = _histories(summary)
     return render_page(title, sections, summary.code.title if summary.code else "")
 
 
@@ -85,7 +71,7 @@ def _missed(summary: SuiteSummary) -> Iterator[Block]:
 
 
 def _rules(summary: SuiteSummary) -> Iterator[Block]:
-    if summary.code:
+    if summary.code and summary.findings:
         yield _findings(summary.findings, summary.code.title)
         yield from summary.code.remarks
     if summary.tolerances:
@@ -105,13 +91,13 @@ def _spectra(summary: SuiteSummary) -> Iterator[Block]:
     target = "the spectrum that the code requires" if summary.code else "the matched spectrum"
     for vertical, which in ((False, "Horizontal"), (True, "Vertical")):
         if charts := spectrum_charts(summary, vertical):
-            yield _picture(charts, 330, f"{which} spectra. The target is {target}.")
+            yield Picture.of_charts([charts], 330, f"{which} spectra. The target is {target}.")
     caption = "Husid curves" + (", verticals in brown" * any(s.vertical for s in summary.sketches))
-    yield _picture([husid_chart(summary.sketches)], 220, f"{caption}.")
+    yield Picture.of_charts([[husid_chart(summary.sketches)]], 220, f"{caption}.")
 
 
-def _measures(summary: SuiteSummary, typical: Mapping[str, Sequence[float]]) -> Iterator[Block]:
-    parts = summary.components
+def _measures(summary: SuiteSummary) -> Iterator[Block]:
+    parts, typical = summary.components, summary.typical
     values = np.array([[getattr(part.measures, name) for name in _MEASURES] for part in parts])
     headings, factors = zip(*_MEASURES.values(), strict=True)
     values *= factors
@@ -158,11 +144,7 @@ def _histories(summary: SuiteSummary) -> Iterator[Block]:
     if note := _only_first(len(summary.sketches), len(summary.components)):
         yield note
     for sketch in summary.sketches:
-        yield _picture(trace_charts(sketch), 150, sketch.name)
-
-
-def _picture(charts: Sequence[Chart], height: int, caption: str) -> Picture:
-    return Picture(to_svg(charts, height), caption, "image/svg+xml")
+        yield Picture.of_charts([trace_charts(sketch)], 150, sketch.name)
 
 
 def _only_first(shown: int, count: int) -> str:

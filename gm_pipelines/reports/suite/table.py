@@ -1,17 +1,18 @@
 """A suite's tables of target against achieved. Each column's name ends in its unit."""
 
-from typing import Any
-
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.reports.record_tables import measure_columns
 from gm_pipelines.reports.suite.summary import SuiteSummary
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
 
+Row = dict[str, str | float | None]
 
-def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
+
+def summary_rows(summary: SuiteSummary) -> list[Row]:
     rows = [
         _row(motion, part, misses)
         for motion, misses in summary.everything.items()
@@ -19,7 +20,7 @@ def summary_rows(summary: SuiteSummary) -> list[dict[str, Any]]:
     ]
     if seeds := summary.seed_correlations:
         names = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
-        return [row | dict(zip(names, seeds[row["component"]], strict=True)) for row in rows]
+        return [row | dict(zip(names, seeds[str(row["component"])], strict=True)) for row in rows]
     return rows
 
 
@@ -29,10 +30,8 @@ def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
     damping = goal.horizontal[0].damping
 
     def named(name: str, target: Spectrum | None) -> str:
-        differs = target and target.damping != damping
-        return (
-            f"{name}_{100 * target.damping:g}pct_damping_g" if target and differs else f"{name}_g"
-        )
+        own = target.damping if target else damping
+        return f"{name}_g" if own == damping else f"{name}_{100 * own:g}pct_damping_g"
 
     targets = dict(zip(("target", "second_target"), goal.horizontal, strict=False))
     if goal.vertical:
@@ -53,28 +52,17 @@ def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
     }
 
 
-def _row(
-    motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]
-) -> dict[str, Any]:
-    measures, energy = part.measures, part.energy
+def _row(motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]) -> Row:
     return {
         "record": motion.name,
         "component": part.name,
         "converged": not misses,
         "mean_error_percent": None if part.mean_error is None else 100 * part.mean_error,
         "worst_error_percent": None if part.worst_error is None else 100 * part.worst_error,
-        "target_d5_95_s": energy.significant_duration,
-        "d5_95_s": measures.significant_duration,
-        "target_arias_m_s": energy.arias_intensity,
-        "arias_m_s": measures.arias_intensity,
-        "target_pga_g": part.target and float(part.target(0)) / GRAVITY,
-        "pga_g": measures.pga / GRAVITY,
-        "pgv_m_s": measures.pgv,
-        "pgd_m": measures.pgd,
-        "cav_m_s": measures.cav,
-        "d5_75_s": measures.duration_5_75,
-        "t5_s": measures.onset,
-        "centroid_s": measures.centroid,
+        "target_d5_95_s": part.energy.significant_duration,
+        "target_arias_m_s": part.energy.arias_intensity,
+        "target_pga_g": None if part.target is None else float(part.target(0)) / GRAVITY,
+        **measure_columns(part.measures),
         "drift_percent": 100 * part.drift,
         "component_correlation": motion.correlation,
         "dt_s": part.dt,
