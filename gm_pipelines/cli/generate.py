@@ -9,6 +9,7 @@ from gm_pipelines.cli import options as shared
 from gm_pipelines.cli.display import show_suite
 from gm_pipelines.cli.options import text
 from gm_pipelines.targets.options import Options
+from gm_pipelines.targets.typed import renamed
 
 if TYPE_CHECKING:
     from gm_pipelines.targets.energy import HusidCurve
@@ -84,6 +85,6 @@ def _husid_curve(
         raise ValueError("Give --husid or --husid-record, not both.")
     if not record:
         return HusidCurve.read(table) if table else None
-    with shared.renamed(units="husid_units", dt="husid_dt"):
+    with renamed(units="husid_units", dt="husid_dt"):
         channels = read_records(record, units, dt)
     return HusidCurve.from_record(min(channels, key=lambda channel: channel.vertical))
