@@ -4,6 +4,7 @@ import math
 from numbers import Integral, Real
 
 MAX_RECORDS = 10_000
+MAX_CHANNELS = 200
 MAX_SAMPLES = 2_000_000
 MAX_OUTPUT_SAMPLES = 500_000_000
 MAX_PERIODS = 10_000

@@ -18,6 +18,7 @@ from gm_pipelines.physics.units import to_si
 
 # Eight digits leave a rounding error far below what drift or misfit could show.
 _VALUE = "%15.7E"
+_PAIR = "%-12.10g" + _VALUE
 _LONGEST_STEM = 120
 
 
@@ -34,8 +35,7 @@ class Format:
 def _at2(record: Record, values: Array, units: str) -> bytes:
     title = _text(record.metadata.get("description") or "record")
     event = _text(record.metadata.get("event") or "-")
-    step = np.format_float_positional(record.dt, precision=12, trim="-")
-    step = f"{record.dt:.4f}" if len(step) < 6 else step
+    step = np.format_float_positional(round(record.dt, 12), min_digits=4)
     return _file(
         f"GM-PIPELINES {title.upper()}",
         f"{event}, -, {_text(recording_name(record))}, {_component(record)}",
@@ -50,8 +50,7 @@ def _opensees(record: Record, values: Array, units: str) -> bytes:
 
 
 def _sap2000(record: Record, values: Array, units: str) -> bytes:
-    pairs = np.column_stack([record.times, values])
-    return _file(*_comments("$", record, units), _rows(pairs, "%-12.10g" + _VALUE, 1))
+    return _file(*_comments("$", record, units), _rows(np.c_[record.times, values], _PAIR, 1))
 
 
 def _abaqus(record: Record, values: Array, units: str) -> bytes:
@@ -65,7 +64,7 @@ def _abaqus(record: Record, values: Array, units: str) -> bytes:
 def _deepsoil(record: Record, values: Array, units: str) -> bytes:
     # DEEPSOIL's own motions put their first sample at one time step.
     pairs = np.column_stack([record.times + record.dt, values])
-    return _file(f"{len(values)} {record.dt:.12g}", _rows(pairs, "%-12.10g" + _VALUE, 1))
+    return _file(f"{len(values)} {record.dt:.12g}", _rows(pairs, _PAIR, 1))
 
 
 def _csv(record: Record, values: Array, units: str) -> bytes:
@@ -158,10 +157,8 @@ def _comments(mark: str, record: Record, units: str) -> list[str]:
 def _rows(values: Array, field: str, per_line: int, separator: str = "") -> str:
     """One format string for the whole block, which is several times faster than one a line."""
     full, rest = divmod(len(values), per_line)
-    lines = [separator.join([field] * per_line)] * full + [separator.join([field] * rest)] * (
-        rest > 0
-    )
-    return "\n".join(lines) % tuple(values.ravel().tolist())
+    line, last = (separator.join([field] * count) for count in (per_line, rest))
+    return "\n".join([line] * full + [last] * (rest > 0)) % tuple(values.ravel().tolist())
 
 
 def _file(*lines: str) -> bytes:

@@ -29,7 +29,7 @@ _DISTANCES = {
     "Repi": ("Repi", "EpiD", "repi_km"),
     "": ("distance_km", "distance"),
 }
-_UNKNOWN = -999
+_UNKNOWN = re.compile(r"(?i)-|n/?a|nan|-999+(?:[.,]\d*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,7 @@ class Flatfile:
         any_fact = (*_EVENT, *_MAGNITUDE, *_VS30, *distances)
         table = read_table(path, (*_FILES[-1], *_NUMBER, *_FIRST_FILE), any_fact)
         if table.find("Result ID") is not None:  # the search's spectra follow its records
-            rows = list(takewhile(lambda row: row[0].isdigit(), table.rows))
-            table = replace(table, rows=rows, lines=table.lines[: len(rows)])
+            table = table.only(range(len(list(takewhile(str.isdigit, table.texts(0))))))
         with naming(Path(path)):
             if not table.rows:
                 raise ValueError("The flatfile has no rows.")
@@ -77,29 +76,25 @@ def file_key(file: str) -> str:
 
 
 def _entries(table: Table) -> Iterator[tuple[str, Facts]]:
-    def texts(names: tuple[str, ...]) -> list[str | None]:
+    def texts(names: tuple[str, ...]) -> list[str]:
         column = table.find(*names)
         cells = [""] * len(table.rows) if column is None else table.texts(column)
-        return [None if cell in ("", "-", str(_UNKNOWN)) else cell for cell in cells]
+        return ["" if _UNKNOWN.fullmatch(cell) else cell for cell in cells]
 
     def numbers(names: tuple[str, ...]) -> list[float | None]:
-        if (column := table.find(*names)) is None:
-            return [None] * len(table.rows)
-        cells = ("" if c.lower() in ("-", "na", "n/a", "nan") else c for c in table.texts(column))
-        padded = replace(table, rows=[[""] * column + [cell] for cell in cells])
-        values = padded.numbers(column, missing=math.nan).tolist()
-        return [value if value > _UNKNOWN else None for value in values]
+        column = table.find(*names) or 0
+        known = replace(table, rows=[[""] * column + [cell] for cell in texts(names)])
+        return [None if math.isnan(x) else x for x in known.numbers(column, math.nan).tolist()]
 
     files = [texts(names) for names in _FILES]
     distances = {kind: numbers(names) for kind, names in _DISTANCES.items()}
     columns = texts(_NUMBER), texts(_EVENT), texts(_STATION), numbers(_MAGNITUDE), numbers(_VS30)
     for row, (number, event, station, magnitude, vs30) in enumerate(zip(*columns, strict=True)):
         kind = next((kind for kind in distances if distances[kind][row] is not None), "")
-        first, distance = file_key(files[0][row] or "") or None, distances[kind][row]
-        facts = Facts(event, station, magnitude, distance, kind or None, vs30, first)
+        first, distance = file_key(files[0][row]) or None, distances[kind][row]
+        names = event or None, station or None
+        facts = Facts(*names, magnitude, distance, kind or None, vs30, first)
         if number:
             yield f"rsn{number.removesuffix('.0')}", facts
         # The flatfile's names, such as HELENA.A\A-HMC180, recur from one earthquake to the next.
-        for names in files if not number else files[-1:]:
-            if name := names[row]:
-                yield file_key(name), facts
+        yield from ((file_key(f[row]), facts) for f in (files[-1:] if number else files) if f[row])

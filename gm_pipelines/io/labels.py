@@ -86,9 +86,8 @@ def _units_in(line: str) -> Iterator[str]:
     peak = _ABOUT_A_PEAK.search(line)
     for match in _ACCELERATION_UNIT.finditer(line):
         quoted = _AFTER_A_NUMBER.search(line[: match.start()]) and match[0][0] not in "([i"
-        if quoted or (peak and peak.start() <= match.start() < peak.end()):
-            continue
-        if _SCALED.match(line, match.end()):
+        of_the_peak = peak and peak.start() <= match.start() < peak.end()
+        if quoted or of_the_peak or _SCALED.match(line, match.end()):
             continue
         if match["length"]:
             yield match["length"].replace("μ", "u") + "/s2"

@@ -1,6 +1,7 @@
 """Intensity measures and spectra of any records, as rows and columns that name their units."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -48,24 +49,23 @@ def measures_row(
     return row | {flag: int(flag in record.metadata) for flag in ("uncorrected", "offset_removed")}
 
 
-def spectra_in_g(
-    records: Iterable[Record], periods: Sequence[float] = SPECTRUM_PERIODS, damping: float = 0.05
-) -> Iterator[tuple[str, Array]]:
-    """The label and Sa of each record, and RotD50 and RotD100 of each pair of horizontals."""
-    from gm_pipelines.physics.spectra import response_spectrum, rotd50, rotd100
+class Spectra:
+    """Labelled columns: the periods, each record's Sa, and each pair's RotD50 and RotD100."""
 
-    ending = f"(g) at {100 * damping:g}% damping"
-    grouping = Grouping()
-    waiting: dict[int, Record] = {}
-    for record in records:
-        sa = response_spectrum(record.acceleration, record.dt, periods, damping)
-        yield f"{record.name} Sa {ending}", sa / GRAVITY
-        number = grouping.add(place_of(record))
-        if record.vertical or (first := waiting.setdefault(number, record)) is record:
-            continue
-        del waiting[number]
-        recording = as_recording([first, record])
-        pair, dt = on_one_axis(recording.horizontals)
-        for name, rotated in (("RotD50", rotd50), ("RotD100", rotd100)):
-            sa = rotated(pair[0], pair[1], dt, periods, damping)
-            yield f"{recording.name} {name} {ending}", sa / GRAVITY
+    def __init__(self, damping: float) -> None:
+        self.in_g = [("Period (s)", np.array(SPECTRUM_PERIODS))]
+        self._damping, self._grouping, self._unpaired = damping, Grouping(), dict[int, Record]()
+
+    def add(self, record: Record) -> None:
+        from gm_pipelines.physics.spectra import response_spectrum, rotd50, rotd100
+
+        self._column(f"{record.name} Sa", response_spectrum, [record.acceleration], record.dt)
+        number = self._grouping.add(place_of(record))
+        if not record.vertical and self._unpaired.setdefault(number, record) is not record:
+            pair = as_recording([self._unpaired.pop(number), record])
+            for name, rotated in (("RotD50", rotd50), ("RotD100", rotd100)):
+                self._column(f"{pair.name} {name}", rotated, *on_one_axis(pair.horizontals))
+
+    def _column(self, name: str, spectrum: Callable[..., Array], ground: Any, dt: float) -> None:
+        sa = spectrum(*ground, dt, SPECTRUM_PERIODS, self._damping) / GRAVITY
+        self.in_g.append((f"{name} (g) at {100 * self._damping:g}% damping", sa))

@@ -1,11 +1,11 @@
 """The motions in some files and folders, read one at a time so that memory stays flat."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from gm_pipelines import limits
-from gm_pipelines.io.recordings import Recording, group_components, starting_with
+from gm_pipelines.io.recordings import Recording, as_recording, group_components, starting_with
 from gm_pipelines.io.records import read_records, record_files, usable_records
 from gm_pipelines.physics.record import Record
 from gm_pipelines.suites.folder import MISSED, SPECTRA, SUMMARY
@@ -13,7 +13,6 @@ from gm_pipelines.suites.folder import MISSED, SPECTRA, SUMMARY
 Paths = str | Path | Sequence[str | Path]
 
 
-@dataclass
 class SuiteFiles:
     """Making it reads every file once, so a bad one is refused before any work is done.
 
@@ -21,33 +20,23 @@ class SuiteFiles:
     often the same motions in another format.
     """
 
-    paths: Paths
-    units: str | None = None
-    dt: float | None = None
-    #: Why each file or folder was left out.
-    skipped: list[str] = field(default_factory=list, init=False)
-    #: The motions, with each record cut down to its header.
-    headers: list[Recording] = field(init=False)
-
-    def __post_init__(self) -> None:
-        given = [self.paths] if isinstance(self.paths, str | Path) else self.paths
-        found: dict[tuple[Path, int], Record] = {}
-        for path in map(Path, given):
-            for header in self._in_folder(path) if path.is_dir() else self._headers([path], False):
-                found[_source(header).resolve(), header.metadata["channel_index"]] = header
+    def __init__(self, paths: Paths, units: str | None = None, dt: float | None = None) -> None:
+        self.units, self.dt = units, dt
+        #: Why each file or folder was left out.
+        self.skipped: list[str] = []
+        given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+        found = {
+            (Path(header.metadata["source"]).resolve(), header.metadata["channel_index"]): header
+            for path in given
+            for header in (self._in_folder(path) if path.is_dir() else self._headers([path], False))
+        }
         if not found:
-            where = ", ".join(map(str, given))
-            raise ValueError(
-                "\n".join([f"{where} holds no acceleration record.", *self.skipped[:5]])
-            )
+            where = f"{', '.join(map(str, given))} holds no acceleration record."
+            raise ValueError("\n".join([where, *self.skipped[:5]]))
+        self.files = tuple(dict.fromkeys(Path(h.metadata["source"]) for h in found.values()))
+        #: The motions, with each record cut down to its header.
         self.headers = group_components(found.values())
         limits.count("The number of records", len(self.headers), limits.MAX_RECORDS)
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return tuple(
-            dict.fromkeys(_source(r) for motion in self.headers for r in motion.components)
-        )
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -61,22 +50,15 @@ class SuiteFiles:
         }
 
     def __iter__(self) -> Iterator[Recording]:
-        for motion in self.headers:
-            horizontals = tuple(map(self.read, motion.horizontals))
-            yield Recording(
-                motion.name, horizontals, motion.vertical and self.read(motion.vertical)
-            )
+        return (as_recording(list(map(self.read, motion.components))) for motion in self.headers)
 
     def read(self, header: Record) -> Record:
-        records = read_records(_source(header), self.units, self.dt)
+        records = read_records(header.metadata["source"], self.units, self.dt)
         return starting_with(records[header.metadata["channel_index"]], header)
 
     def _in_folder(self, folder: Path) -> list[Record]:
-        candidates = [
-            path
-            for path in record_files(folder)
-            if path.name not in (SUMMARY, SPECTRA) and path.suffix != f".{MISSED}"
-        ]
+        files = (path for path in record_files(folder) if path.suffix != f".{MISSED}")
+        candidates = [path for path in files if path.name not in (SUMMARY, SPECTRA)]
         below = [path for path in candidates if path.parent != folder]
         if headers := self._headers([path for path in candidates if path.parent == folder]):
             subfolders = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in below)
@@ -86,7 +68,3 @@ class SuiteFiles:
     def _headers(self, paths: list[Path], in_folder: bool = True) -> list[Record]:
         records = usable_records(paths, self.units, self.dt, self.skipped.append, in_folder)
         return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
-
-
-def _source(record: Record) -> Path:
-    return Path(record.metadata["source"])

@@ -12,7 +12,6 @@ from gm_pipelines import limits
 from gm_pipelines.io.text import WrongContent
 from gm_pipelines.physics.arrays import Array
 
-MOST_CHANNELS = 200
 _HEAD_LENGTH = 6000
 # Times are printed with few digits, but one missing row shifts some by at least half a step.
 _TIME_TOLERANCE_IN_STEPS = 0.2
@@ -31,6 +30,17 @@ class Channel:
     peak: float | None = None
     vertical: bool | None = None
 
+    def check(self) -> None:
+        """Refuse samples that the header contradicts."""
+        count, swing = len(self.values), np.ptp(self.values) if len(self.values) else 0
+        if self.count not in (None, count):
+            raise ValueError(f"The header gives {self.count:,} samples, but there are {count:,}.")
+        # Headers round the peak, and some take it before the mean is removed, so the room is wide.
+        held = np.abs(self.values).max(initial=0)
+        if self.peak and swing and not swing / 4 < abs(self.peak) < 2 * held:
+            stated = f"The header gives a peak of {abs(self.peak):g} {self.units or ''}"
+            raise ValueError(f"{stated}, but the samples reach {held:g}: correct the wrong one.")
+
 
 class TextFormat(NamedTuple):
     """Known by all of its `marks` near the top. If it `repeats`, the first opens each channel."""
@@ -45,7 +55,7 @@ class TextFormat(NamedTuple):
 
     def channels(self, text: str) -> list[Channel]:
         starts = [m.start() for m in re.finditer(self.marks[0], text)] if self.repeats else [0]
-        limits.count("The number of channels", len(starts), MOST_CHANNELS)
+        limits.count("The number of channels", len(starts), limits.MAX_CHANNELS)
         parts = (text[start:end] for start, end in pairwise([*starts, len(text)]))
         channels = [channel for part in parts for channel in self.parse(part)]
         refuse_quantity(None if channels else "spectra, velocity or displacement")

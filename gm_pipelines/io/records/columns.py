@@ -8,13 +8,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import is_numeral, read_values, to_float
-from gm_pipelines.io.records.channel import (
-    MOST_CHANNELS,
-    Channel,
-    TextFormat,
-    refuse_quantity,
-    time_step_of,
-)
+from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity, time_step_of
 from gm_pipelines.io.records.header import Header
 from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
@@ -30,11 +24,14 @@ def _abaqus(text: str) -> list[Channel]:
     header, body, *others = re.split(_AMPLITUDE, text, maxsplit=2)
     if others:
         raise ValueError("The file holds several amplitudes: keep one to a file.")
-    values = read_values(body.replace(",", " "))
-    if len(values) % 2:
-        raise ValueError("The amplitude is cut short: its last time has no value.")
-    notes = header.split("\n")[-200:]
-    return [_channel(values[1::2], "", notes, time_step_of(values[::2]))]
+    return _timed(read_values(body.replace(",", " ")), header.split("\n")[-200:])
+
+
+def _timed(pairs: Array, notes: list[str]) -> list[Channel]:
+    """A series in which each value follows its time."""
+    if len(pairs) % 2:
+        raise ValueError("The file is cut short: its last time has no value.")
+    return [_channel(pairs[1::2], "", notes, time_step_of(pairs[::2]))]
 
 
 ABAQUS = TextFormat("Abaqus", [_AMPLITUDE], _abaqus)
@@ -65,8 +62,10 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
     table = tables[0]
     check_width(table)
     columns = list(table.quantities)
-    if len(columns) > 1 and _counts_rows(table, columns[0]):
-        del columns[0]
+    if len(columns) > 1 and table.quantities[columns[0]] in ("index", "unknown"):
+        counts = table.texts(columns[0])[:3] in (["0", "1", "2"], ["1", "2", "3"])
+        if counts and (np.diff(table.numbers(columns[0])) == 1).all():
+            del columns[0]  # it numbers the rows, as pandas does
     time = _time_column(table, columns)
     named = any(table.labels[column] for column in columns)
     listed = directions.in_notes(table.notes, len(columns) - (time is not None))
@@ -74,17 +73,16 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
         given = dict(zip([column for column in columns if column != time], listed, strict=True))
         table = replace(table, labels=[given.get(i, "") for i in range(len(table.labels))])
         named = True
-    if time is None and not named and len(columns) > 1:
-        return [_channel(_one_series(table, columns), "", table.notes)]
-    if not named and len(columns) > 3:
-        if (pairs := _pairs_along_rows(table, columns)) is not None:
-            return [_channel(pairs[1::2], "", table.notes, time_step_of(pairs[::2]))]
-        if len(columns) > 4:
-            raise _unnamed(columns)
+    is_block = not named and len(columns) > (1 if time is None else 3)
+    if is_block and (block := _block(table, columns, time is not None)):
+        return block
     chosen = _acceleration_columns(table, [column for column in columns if column != time])
     dt, order = None, slice(None)
     if time is not None:
-        _check_is_not_a_spectrum(table, time, chosen[0])
+        # T heads both time and period, and so does nothing; but ground motion changes sign.
+        may_be_period = table.quantities[time] != "time" and len(table.rows) > 10
+        if may_be_period and (table.numbers(chosen[0], missing=0.0) > 0).all():
+            raise WrongContent("Every value is above zero, so this is a spectrum, not a record.")
         times = table.numbers(time) * labels.seconds_per_unit(table.labels[time])
         order = slice(None, None, -1 if times[-1] < times[0] else 1)
         dt = time_step_of(times[order])
@@ -96,10 +94,9 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
         place = str(number) if len(chosen) > 1 else ""
         values = rows.numbers(column)[order]
         channels.append(_channel(values, table.labels[column], table.notes, dt, place))
-    if len(channels) > 3:  # a table of several recordings, which only their labels can pair
-        for channel, column in zip(channels, chosen, strict=True):
-            bare = _bare(table.labels[column]) or channel.component
-            channel.metadata["recording"] = directions.split_component(bare)[0]
+        if len(chosen) > 3:  # a table of several recordings, which only their labels can pair
+            name = _bare(table.labels[column]) or place
+            channels[-1].metadata["recording"] = directions.split_component(name)[0]
     return channels
 
 
@@ -116,15 +113,11 @@ def _channel(
     if dt and stated_dt and abs(dt / stated_dt - 1) > 0.01:
         raise ValueError(f"The header gives a step of {stated_dt:g} s, and the times {dt:g} s.")
     bare = _bare(label)
-    component = directions.in_label(bare) or (bare if len(bare) > 1 and place else "") or place
-    if not place:
-        component = (
-            named.find("component ?:(.*)")
-            or component
-            or header.find(r"\bchan +\d+ ?: *(\d+ +deg|\w+)")
-            or "".join(directions.in_notes(notes, 1))
-            or (bare if len(bare) > 1 and not labels.unit_in(bare) else "")
-        )
+    names = [directions.in_label(bare), bare if len(bare) > 1 and not labels.unit_in(bare) else ""]
+    if not place:  # notes that name one component speak only of a lone column
+        noted = [header.find(r"\bchan +\d+ ?: *(\d+ +deg|\w+)"), *directions.in_notes(notes, 1)]
+        names = [named.find("component ?:(.*)"), names[0], *noted, names[1]]
+    component = next(filter(None, names), place)
     metadata = {
         "recording": named.find("recording ?:(.*)"),
         "uncorrected": bool(header.find(r"\b(uncorrected|unprocessed|raw)\b")),
@@ -160,18 +153,13 @@ def _with_count_line_as_note(sheet: Sheet) -> Sheet:
     i, cells = next(((i, row) for i, row in enumerate(words) if all(map(is_numeral, row))), (0, []))
     counts = [cell for cell in cells if re.fullmatch(r"[1-9]\d{1,11}(?:\.0*)?", cell)]
     steps = [cell for cell in cells if re.fullmatch(r"0?[.,]\d+|[\d.]+[Ee]-\d+", cell)]
-    if len(cells) != 2 or not counts or not steps or _continues(cells, sheet.rows[i + 1 : i + 2]):
+    if len(cells) != 2 or not counts or not steps or i + 1 == len(sheet.rows):
         return sheet
+    time, below = to_float(cells[0]), sheet.rows[i + 1]
+    if len(below) == 2 and is_numeral(below[0]) and min(time, abs(to_float(below[0]) - time)) <= 1:
+        return sheet  # a time and a value like the next, as in a record that starts at 20 s
     note = f"# npts = {counts[0].partition('.')[0]} dt = {to_float(steps[0])}"
     return replace(sheet, rows=[*sheet.rows[:i], [note], *sheet.rows[i + 1 :]])
-
-
-def _continues(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row is a time and a value like the next, as in a record that starts at 20 s."""
-    if not below or len(below[0]) != 2 or not is_numeral(below[0][0]):
-        return False
-    first, following = to_float(cells[0]), to_float(below[0][0])
-    return first < 1 or abs(following - first) <= 1
 
 
 def _check_is_a_record(table: Table) -> None:
@@ -184,28 +172,11 @@ def _check_is_a_record(table: Table) -> None:
         raise WrongContent("This is a spectrum or a summary, not a record.")
 
 
-def _check_is_not_a_spectrum(table: Table, time: int, column: int) -> None:
-    """T heads both time and period, and so does nothing; but ground motion changes sign."""
-    may_be_period = table.quantities[time] != "time" and len(table.rows) > 10
-    if may_be_period and (table.numbers(column, missing=0.0) > 0).all():
-        raise WrongContent("Every value is above zero, so this is a spectrum, not a record.")
-
-
-def _counts_rows(table: Table, column: int) -> bool:
-    """Whether a column numbers the rows, as pandas writes one."""
-    if table.quantities[column] not in ("index", "unknown") or len(table.rows) < 3:
-        return False
-    cells = table.texts(column)
-    return cells[:3] in (["0", "1", "2"], ["1", "2", "3"]) and bool(
-        (np.diff(table.numbers(column)) == 1).all()
-    )
-
-
 def _time_column(table: Table, columns: list[int]) -> int | None:
     """The column that is named as time, or else a first column that keeps rising or falling."""
     named = [c for c in columns if table.quantities[c] in ("time", "period")]
     # Beside L and V, a T that swings about zero is the transverse component.
-    named = [c for c in named if table.labels[c] != "T" or not _swings(table, c)]
+    named = [c for c in named if table.labels[c] != "T" or np.diff(table.numbers(c) < 0).sum() < 2]
     if any(not np.array_equal(table.texts(c), table.texts(named[0])) for c in named[1:]):
         raise ValueError("The table has several columns of time: keep one record to a file.")
     if named:
@@ -218,12 +189,8 @@ def _time_column(table: Table, columns: list[int]) -> int | None:
     return columns[0] if one_way and (steps != 0).mean() > 0.3 else None
 
 
-def _swings(table: Table, column: int) -> bool:
-    return int(np.count_nonzero(np.diff(table.numbers(column, missing=0.0) < 0))) > 1
-
-
 def _acceleration_columns(table: Table, columns: list[int]) -> list[int]:
-    limits.count("The number of channels", len(columns) or 1, MOST_CHANNELS)
+    limits.count("The number of channels", len(columns) or 1, limits.MAX_CHANNELS)
     held = {column: table.quantities[column] for column in columns}
     named = [column for column in columns if held[column] == "acceleration"]
     # N is north and T transverse here, as the columns of row numbers and time are already gone.
@@ -247,37 +214,22 @@ def _is_integral(series: Array, rate: Array) -> bool:
     return bool(change @ mean_rate > 0.95 * np.linalg.norm(change) * np.linalg.norm(mean_rate))
 
 
-def _along_rows(table: Table, columns: list[int]) -> Array:
-    """The values in reading order. Only the last row may be short."""
-    full = replace(table, rows=table.rows[:-1], lines=table.lines[:-1])
-    last = replace(table, rows=table.rows[-1:], lines=table.lines[-1:])
-    tail = [last.numbers(column) for column in columns if column < len(table.rows[-1])]
-    return np.concatenate([np.column_stack([full.numbers(c) for c in columns]).ravel(), *tail])
-
-
-def _pairs_along_rows(table: Table, columns: list[int]) -> Array | None:
-    """Several pairs of time and value a line, as SAP2000's own records have them."""
-    values = _along_rows(table, columns)
-    are_pairs = len(columns) % 2 == 0 and (np.diff(values[::2]) > 0).all()
-    if are_pairs and len(values) % 2:
-        raise ValueError("The file is cut short: its last time has no value.")
-    return values if are_pairs else None
-
-
-def _one_series(table: Table, columns: list[int]) -> Array:
-    """Several values a line, with no names and no time, are one channel if they run along rows."""
-    values, width = _along_rows(table, columns), len(columns)
-    if len(values) > 2 * width:
-        along = np.abs(np.diff(values)).mean()
-        down = np.abs(values[width:] - values[:-width]).mean()
-        split_decimals = table.sheet.delimiter == "," and (values == np.round(values)).all()
-        if split_decimals or along > down * (0.8 if width < 4 else 1.3):
-            raise _unnamed(columns)
-    return values
-
-
-def _unnamed(columns: list[int]) -> ValueError:
-    return ValueError(
-        f"The {len(columns)} columns have no names, and may be one channel or several. "
-        "Add a first line that names them, such as 'time (s), NS (g), EW (g)'."
-    )
+def _block(table: Table, columns: list[int], is_timed: bool) -> list[Channel]:
+    """Unnamed columns as one series that runs along the rows, or nothing if they are channels."""
+    full, last = table.only(range(len(table.rows) - 1)), table.only([-1])
+    tail = [last.numbers(column) for column in columns if column < len(last.rows[0])]
+    values = np.concatenate([np.column_stack([full.numbers(c) for c in columns]).ravel(), *tail])
+    width = len(columns)
+    if is_timed and width % 2 == 0 and (np.diff(values[::2]) > 0).all():
+        return _timed(values, table.notes)  # several pairs a line, as SAP2000's own records have
+    if is_timed and width == 4:
+        return []
+    along, down = (np.abs(np.roll(values, shift) - values)[width:].sum() for shift in (1, width))
+    split_decimals = table.sheet.delimiter == "," and (values == np.round(values)).all()
+    in_doubt = split_decimals or along > down * (0.8 if width < 4 else 1.3)
+    if is_timed or (len(values) > 2 * width and in_doubt):
+        raise ValueError(
+            f"The {width} columns have no names, and may be one channel or several. "
+            "Add a first line that names them, such as 'time (s), NS (g), EW (g)'."
+        )
+    return [_channel(values, "", table.notes)]

@@ -56,10 +56,12 @@ def _volume_1(text: str) -> list[Channel]:
 
 def _timed_samples(pairs: Array, count: int) -> tuple[Array, float, int]:
     """Film was digitised at uneven times, with straight lines between them."""
-    if len(pairs) != 2 * count or count < 2:
-        raise ValueError(f"The header gives {count:,} samples, but there are {len(pairs) // 2:,}.")
     times, values = pairs[::2], pairs[1::2]
-    if np.ptp(np.diff(times)) < 0.0015 or (np.diff(times) < 0).any():
+    if (
+        len(values) != max(count, 2)
+        or np.ptp(np.diff(times)) < 0.0015
+        or (np.diff(times) < 0).any()
+    ):
         return values, time_step_of(times), count
     count = limits.count("The length", int(np.ptp(times) / _DIGITISED_STEP), limits.MAX_SAMPLES)
     even = times[0] + _DIGITISED_STEP * np.arange(count)

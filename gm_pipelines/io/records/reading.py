@@ -139,23 +139,20 @@ def _parse(path: Path, has_units: bool) -> tuple[str, list[Channel]]:
 def _record(
     channel: Channel, stem: str, is_one_of_several: bool, units: str | None, dt: float | None
 ) -> Record:
-    if channel.count is not None and channel.count != len(channel.values):
-        raise ValueError(
-            f"The header gives {channel.count:,} samples, "
-            f"but the file holds {len(channel.values):,}."
-        )
+    channel.check()
     step = dt if channel.dt is None else channel.dt
     if step is None:
         wanted = "`dt`" if channel.units or units else "`dt` and `units`"
         raise ValueError(f"Give {wanted}: the file does not state its time step.")
-    if channel.dt and dt and abs(dt / channel.dt - 1) > 1e-6:
-        warnings.warn(
-            f"A file states its time step, {channel.dt:g} s, so {dt:g} s is not used.", stacklevel=2
-        )
     limits.within("The time step", step, _TIME_STEPS, "s")
+    if dt and abs(dt / step - 1) > 1e-6:
+        warnings.warn(f"A file states its step, {step:g} s, so {dt:g} s is not used.", stacklevel=2)
     units = labels.settle_unit(channel.units, units)
-    _check_peak(channel)
-    component, vertical = _direction(channel, "" if is_one_of_several else stem)
+    # The file's name speaks where its header cannot.
+    component, named = channel.component, "" if is_one_of_several else split_component(stem)[1]
+    is_told = channel.vertical is not None or is_vertical(component) or is_horizontal(component)
+    if not component or (not is_told and is_vertical(named)):
+        component = named
     metadata = {k: v for k, v in channel.metadata.items() if v not in (None, "") and v is not False}
     if is_one_of_several:
         metadata.setdefault("recording", stem)
@@ -164,7 +161,7 @@ def _record(
         step,
         name=f"{stem}_{component.replace(' ', '')}" if is_one_of_several else stem,
         component=component,
-        vertical=vertical,
+        vertical=is_vertical(component) if channel.vertical is None else channel.vertical,
         metadata=metadata | {"units": units},
     )
     if (peak := np.abs(record.acceleration).max() / GRAVITY) > _LARGEST_PGA_IN_G:
@@ -173,23 +170,3 @@ def _record(
             "The unit is wrong, or the values are raw counts."
         )
     return record
-
-
-def _direction(channel: Channel, stem: str) -> tuple[str, bool]:
-    """The component, and whether it is vertical. The file's name speaks where its header cannot."""
-    component, named = channel.component, split_component(stem)[1]
-    is_told = channel.vertical is not None or is_vertical(component) or is_horizontal(component)
-    if not component or (not is_told and is_vertical(named)):
-        component = named
-    return component, is_vertical(component) if channel.vertical is None else channel.vertical
-
-
-def _check_peak(channel: Channel) -> None:
-    """Headers round the peak, and some take it before the mean is removed, so the room is wide."""
-    if channel.peak and len(channel.values) and np.ptp(channel.values):
-        stated, held = abs(channel.peak), np.abs(channel.values).max()
-        if not np.ptp(channel.values) / 4 < stated < 2 * held:
-            raise ValueError(
-                f"The header gives a peak of {stated:g} {channel.units or ''}, "
-                f"but the samples reach {held:g}: correct the wrong one."
-            )

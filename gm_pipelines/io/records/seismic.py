@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +49,9 @@ def parse(data: bytes, format: str, folder: Path, has_units: bool) -> list[Chann
             if len(data) % min(trace.stats.mseed.record_length for trace in headers):
                 raise ValueError("it is cut short in its last block")
         stream = obspy.read(io.BytesIO(data), format).merge(method=-1)
-    seen = set()
-    for trace in stream:
-        if trace.id in seen:
+    for earlier, trace in pairwise(stream):  # merging leaves a channel's pieces side by side
+        if trace.id == earlier.id:
             raise ValueError(f"{trace.id} has a gap or an overlap at {trace.stats.starttime}.")
-        seen.add(trace.id)
     if format == "KNET":
         return [_knet(trace) for trace in stream]
     # Recorders put their logs and their seismometers' channels in the same file.
