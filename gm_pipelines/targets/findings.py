@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 # A value that sits on its limit must not fail by rounding in the last bits.
 _ROUNDING = 1e-9
+#: A value, and where it was found.
+Located = tuple[float, str]
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,18 @@ class Finding:
         return f"{'+' if self.passed else '-'}{abs(self.margin):.1%}"
 
 
-def at_least(
-    rule: str, requirement: str, limit: float, form: str, values: Iterable[tuple[float, str]]
+def _judged(
+    sign: int, rule: str, requirement: str, limit: float, form: str, values: Iterable[Located]
 ) -> Finding:
-    """Judge the smallest of some (value, where) pairs, shown by the format string `form`."""
-    value, where = min(values)
-    return Finding(rule, requirement, f"{form.format(value)} {where}".strip(), value / limit - 1)
+    """Judge the worst of the `values`, shown by the format string `form`, if there are any."""
+    if not (values := list(values)):
+        return Finding(rule, requirement, "nothing to judge")
+    value, where = (min if sign > 0 else max)(values)
+    found = f"{form.format(value)} {where}".strip()
+    return Finding(rule, requirement, found, sign * (value / limit - 1))
 
 
-def at_most(
-    rule: str, requirement: str, limit: float, form: str, values: Iterable[tuple[float, str]]
-) -> Finding:
-    """Judge the largest of some (value, where) pairs, shown by the format string `form`."""
-    value, where = max(values)
-    return Finding(rule, requirement, f"{form.format(value)} {where}".strip(), 1 - value / limit)
+at_least, at_most = partial(_judged, 1), partial(_judged, -1)
 
 
 def failures(findings: Iterable[Finding]) -> list[Finding]:

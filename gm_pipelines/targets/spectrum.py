@@ -7,19 +7,18 @@ from inspect import signature
 from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import Any, ParamSpec
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic_core import core_schema
 
 from gm_pipelines import limits
+from gm_pipelines.io.spectrum_tables import SpectrumTable, read_spectrum_table
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import to_si
 from gm_pipelines.targets import scenario
 from gm_pipelines.targets.shapes import Shape, america, asia_pacific, check_damping, europe
-
-if TYPE_CHECKING:
-    from gm_pipelines.io.spectrum_tables import SpectrumTable
 
 # Sa at this period stands for the PGA, and a table's end may be rounded by this factor.
 _RIGID_PERIOD, _ROUNDED = 0.01, 1.011
@@ -170,8 +169,6 @@ class Spectrum:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
-        from pydantic_core import core_schema
-
         def validate(value: Any) -> "Spectrum":
             if not isinstance(value, Spectrum | dict):
                 raise ValueError(f"Give a Spectrum, such as Spectrum.read(path), not {value!r}.")
@@ -192,23 +189,14 @@ class Spectrum:
 
         Give `units` or `damping` if it states none, and `select` if it holds several spectra.
         """
-        from gm_pipelines.io.spectrum_tables import read_spectrum_table
-
         return _from_file(read_spectrum_table(Path(path), units, select, damping), Path(path).name)
 
 
-def _from_file(table: "SpectrumTable", file: str) -> Spectrum:
-    return Spectrum(
-        table.periods,
-        table.sa,
-        "m/s2",
-        table.damping,
-        description=f"{file}, {table.name}" if table.name else file,
-        linear=table.linear,
-        tl=table.tl,
-        level=table.level,
-        vertical=_from_file(table.vertical, file) if table.vertical else None,
-    )
+def _from_file(table: SpectrumTable, file: str) -> Spectrum:
+    stated = {name: getattr(table, name) for name in ("damping", "linear", "tl", "level")}
+    stated["description"] = f"{file}, {table.name}" if table.name else file
+    stated["vertical"] = table.vertical and _from_file(table.vertical, file)
+    return Spectrum(table.periods, table.sa, "m/s2", **stated)
 
 
 def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -33,18 +33,15 @@ class Asce7(Code):
                 "ASCE 7 chapter 16 takes the MCE_R spectrum, 1.5 times the design spectrum. "
                 "Say which this one is: give `level` as mce or design."
             )
-        return self.spectrum.scaled(self._to_mce)
+        return self._as_mce(self.spectrum)
 
     @cached_property
     def required_vertical(self) -> Spectrum | None:
-        if not self.vertical:
-            return None
-        level = self.vertical.level or self.spectrum.level
-        return self.vertical.scaled(MCE_OVER_DESIGN if level == "design" else 1.0)
+        return self.vertical and self._as_mce(self.vertical)
 
-    @property
-    def _to_mce(self) -> float:
-        return MCE_OVER_DESIGN if self.spectrum.level == "design" else 1.0
+    def _as_mce(self, spectrum: Spectrum) -> Spectrum:
+        level = spectrum.level or self.spectrum.level
+        return spectrum.scaled(MCE_OVER_DESIGN if level == "design" else 1.0)
 
     @property
     def spectral_limits(self) -> tuple[float, ...]:

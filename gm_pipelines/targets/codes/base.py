@@ -56,8 +56,6 @@ class Code(ABC):
     remarks: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for period in self.structure_periods:
-            limits.within("`structure_periods`", period, (0.05, 10.0), "s")
         for spectrum in filter(None, (self.spectrum, self.vertical)):
             if not np.isclose(spectrum.damping, 0.05):
                 raise ValueError(
@@ -159,7 +157,7 @@ class Code(ABC):
         return mean_above("Mean spectrum", what, held, self.required, self.periods, limit)
 
     def _vertical_spectrum(self, motions: Motions, limit: float) -> list[Finding]:
-        if not (verticals := verticals_of(motions)):
+        if not (verticals := [part for m in motions for part in m.components if part.vertical]):
             return []
         rule, what, target = "Vertical spectrum", "Mean of the verticals", self.required_vertical
         if not target:
@@ -211,12 +209,9 @@ def mean_above(
 
 
 def components_differ(motions: Motions) -> Finding:
-    rule = "Components differ"
     requirement = f"Not one accelerogram twice in a record: correlation at most {SAME} at any lag"
     alike = [(r, f"in {m.name}") for m in motions if (r := m.shifted_correlation) is not None]
-    if not alike:
-        return Finding(rule, requirement, "single components")
-    return at_most(rule, requirement, SAME, "{:.2f}", alike)
+    return at_most("Components differ", requirement, SAME, "{:.2f}", alike)
 
 
 def by_period(values: Array, periods: Array) -> list[tuple[float, str]]:
@@ -229,7 +224,3 @@ def mean_sa(components: Sequence[MeasuredComponent], periods: Array) -> Array:
 
 def horizontals_of(motions: Motions) -> list[MeasuredComponent]:
     return [part for motion in motions for part in motion.horizontals]
-
-
-def verticals_of(motions: Motions) -> list[MeasuredComponent]:
-    return [part for motion in motions for part in motion.components if part.vertical]

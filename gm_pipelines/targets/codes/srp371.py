@@ -46,6 +46,7 @@ class Srp371(Code):
         lengths = [(part.length, f"in {part.name}") for part in parts]
         strong = [(part.measures.duration_5_75, f"in {part.name}") for part in parts]
         site = "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the controlling events"
+        alike = [(m.correlation, f"in {m.name}") for m in motions if m.correlation is not None]
         _, *differ = self._counts(motions, "sets", "")
         sizes = [(len(motion.horizontals), f"in {motion.name}") for motion in motions]
         return [
@@ -56,7 +57,7 @@ class Srp371(Code):
                 "Strong duration", "D5-75 at least 6 s", _SHORTEST_STRONG_PHASE, "{:.2f} s", strong
             ),
             *self._spectra(parts),
-            self._correlation(motions),
+            at_most("Correlation", "At most 0.16 within a set", 0.16, "{:.3f}", alike),
             *differ,
             *self._power(motions),
             Finding("Fit to the event", site, ENGINEER),
@@ -66,29 +67,22 @@ class Srp371(Code):
         return self.judge([motion])
 
     def _spectra(self, parts: list[MeasuredComponent]) -> list[Finding]:
-        lows: list[tuple[float, str]] = []
-        highs: list[tuple[float, str]] = []
-        runs = []
+        ratios = {}
         for part in parts:
             if target := self.required_vertical if part.vertical else self.required:
                 target.require(*self.band, self.title)
-                ratios = part.sa_at(self.periods) / target(self.periods)
-                for found, index in ((lows, ratios.argmin()), (highs, ratios.argmax())):
-                    where = f"at {1 / self.periods[index]:.3g} Hz in {part.name}"
-                    found.append((float(ratios[index]), where))
-                run = max(
-                    (len(list(run)) for below, run in groupby(ratios < 1) if below), default=0
-                )
-                runs.append((run, f"in {part.name}" if run else ""))
-        grid = "from 0.1 to 50 Hz, at 100 points a decade"
-        lowest, highest = self.spectral_limits
+                ratios[part.name] = part.sa_at(self.periods) / target(self.periods)
+        ends, (lowest, highest) = _extremes(ratios, 1 / self.periods), self.spectral_limits
+        runs = [
+            (len(list(run)), f"in {name}")
+            for name, row in ratios.items()
+            for below, run in groupby(row < 1)
+            if below
+        ] or [(0, "")]
+        grid = "of the target from 0.1 to 50 Hz, at 100 points a decade"
         findings = [
-            at_least(
-                "Lower limit", f"Sa at least 90% of the target {grid}", lowest, "{:.1%}", lows
-            ),
-            at_most(
-                "Upper limit", f"Sa at most 130% of the target {grid}", highest, "{:.1%}", highs
-            ),
+            at_least("Lower limit", f"Sa at least 90% {grid}", lowest, "{:.1%}", ends),
+            at_most("Upper limit", f"Sa at most 130% {grid}", highest, "{:.1%}", ends),
             at_most("Points below", "At most 9 adjacent points below the target", 9, "{}", runs),
         ]
         verticals = any(part.vertical for part in parts)
@@ -97,23 +91,13 @@ class Srp371(Code):
             findings.append(Finding("Vertical spectrum", "The same rules, for the vertical", why))
         return findings
 
-    def _correlation(self, motions: Motions) -> Finding:
-        rule, requirement = "Correlation", "At most 0.16 between any two components of a set"
-        found = [(m.correlation, f"in {m.name}") for m in motions if m.correlation is not None]
-        if not found:
-            return Finding(rule, requirement, "one component only")
-        return at_most(rule, requirement, 0.16, "{:.3f}", found)
-
     def _power(self, motions: Motions) -> list[Finding]:
         rule = "Power spectrum"
         requirement = "Horizontals at least 80% of the RG 1.60 target power from 0.3 to 24 Hz"
         if self._target_power is None:
             return [Finding(rule, "No gaps", "only RG 1.60 has a target power spectrum here")]
-        lows = []
-        for part in horizontals_of(motions):
-            ratios = part.power / self._target_power
-            where = f"at {POWER_FREQUENCIES[ratios.argmin()]:.3g} Hz in {part.name}"
-            lows.append((float(ratios.min()), where))
+        ratios = {part.name: part.power / self._target_power for part in horizontals_of(motions)}
+        lows = _extremes(ratios, POWER_FREQUENCIES)
         findings = [at_least(rule, requirement, 0.8, "{:.1%}", lows)]
         if any(part.vertical for motion in motions for part in motion.components):
             findings.append(Finding("Vertical power", "No gaps", "the vertical has no target here"))
@@ -132,3 +116,8 @@ class Srp371(Code):
             0.00742 * (16 / f) ** 8,
         )
         return np.median(pga) ** 2 * at_one_g
+
+
+def _extremes(rows: dict[str, Array], hertz: Array) -> list[tuple[float, str]]:
+    ends = ((name, i) for name, row in rows.items() for i in (row.argmin(), row.argmax()))
+    return [(float(rows[name][i]), f"at {hertz[i]:.3g} Hz in {name}") for name, i in ends]
