@@ -27,7 +27,6 @@ from gm_pipelines.targets.like import RECORDED_BAND, target_like
 from gm_pipelines.targets.options import About, Options
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.target import Energy, Target
-from gm_pipelines.targets.time_step import default_step
 
 DESIGN_BAND = (0.05, 4.0)
 # From 0.0001 g to 10 g: beyond these, the unit is wrong.
@@ -99,10 +98,7 @@ class SuiteRequest(BaseModel, Options):
 
     @cached_property
     def time_step(self) -> float:
-        if self.dt or self.like:
-            return self.dt or self.like.dt  # type: ignore[union-attr]
-        spectra = filter(None, (*self.target.horizontal, self.target.vertical))
-        return default_step(spectra, self.target.period_range)
+        return self.dt or (self.like.dt if self.like else self.target.default_step())
 
     @property
     def shortest_record(self) -> float:

@@ -12,6 +12,7 @@ from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.strong_phase import StrongPhaseGoal
 
 _OVERVIEW_PERIODS = np.geomspace(0.01, 10.0, 91)
+_STEPS, _MOST_EXCESS = (0.01, 0.005, 0.002, 0.001), 0.035
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +107,16 @@ class Target:
             replace(e, **conditions) for e in (*self.energies, self.vertical_energy)
         )
         return replace(self, energies=tuple(energies), vertical_energy=upward)
+
+    def default_step(self) -> float:
+        """The coarsest step at which a match of straight lines holds for the sinc curve too.
+
+        Straight lines weaken a period T by sinc²(dt/T), which tells on the resonant part of Sa.
+        """
+        spectra, periods = filter(None, (*self.horizontal, self.vertical)), self.band
+        resonant = np.max([1 - (each(0) / each(periods)) ** 2 for each in spectra], axis=0)
+        for step in _STEPS:
+            excess = resonant * (1 / np.sinc(step / periods) ** 2 - 1)
+            if excess.max() <= _MOST_EXCESS and 2 * step <= periods[0]:
+                break
+        return step

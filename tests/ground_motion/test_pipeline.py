@@ -22,7 +22,6 @@ from gm_pipelines import (
     rotd100,
 )
 from gm_pipelines.ground_motion import pipeline as ground_motion
-from gm_pipelines.targets.time_step import default_step
 
 EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
 PERIODS = np.geomspace(0.05, 4, 200)
@@ -107,8 +106,8 @@ def test_the_matched_record_is_the_networks_sample(pipe, suite):
     [(EC8, (0.1, 4), 0.01), (EC8, (0.05, 4), 0.005), (HARD_ROCK, (0.02, 1), 0.002)],
 )
 def test_default_records_match_when_read_as_band_limited(pipe, spectrum, band, step):
-    assert default_step([spectrum], band) == step
     output = pipe(spectrum, significant_duration=5.0, period_range=band, generator=seeded())
+    assert output.dt == step
     samples, periods = output.acceleration[0, 0], np.geomspace(*band, 100)
     for finer in (1, 8):
         curve = signal.resample(samples, finer * len(samples))
