@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from diffusers.utils import BaseOutput
@@ -12,16 +11,12 @@ from gm_pipelines.matching.block import motion_of
 from gm_pipelines.matching.judge import Assessment
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
-from gm_pipelines.reports.suite.summary import SuiteSummary
+from gm_pipelines.reports.suite.summary import SuiteSummary, Viewable
 from gm_pipelines.targets.target import Target
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from pandas import DataFrame
 
 
 @dataclass
-class GroundMotionOutput(BaseOutput):
+class GroundMotionOutput(BaseOutput, Viewable):
     """`acceleration` is (records, components, samples) in m/s², zero beyond each of `lengths`.
 
     Each record has its own target, and one assessment a component, or one for its RotD100 pair
@@ -61,13 +56,8 @@ class GroundMotionOutput(BaseOutput):
         """The components of one record."""
         return list(self.motion(index).components)
 
-    def plot(self) -> "Figure":
-        return self._summary().plot()
-
-    def to_dataframe(self) -> "DataFrame":
-        return self._summary().to_dataframe()
-
-    def _summary(self) -> SuiteSummary:
+    @property
+    def summary(self) -> SuiteSummary:
         summary = SuiteSummary()
         for index, target in enumerate(self.targets):
             summary.add(self.motion(index), target, self.misses(index), shown=True)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -13,22 +12,18 @@ from gm_pipelines.io.records import read_records
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.html import Block
 from gm_pipelines.reports.suite.page import suite_report
-from gm_pipelines.reports.suite.summary import SuiteSummary
+from gm_pipelines.reports.suite.summary import SuiteSummary, Viewable
 from gm_pipelines.reports.suite.table import spectra_columns, summary_rows
 from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
 from gm_pipelines.targets.findings import Finding
 from gm_pipelines.targets.target import Target
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from pandas import DataFrame
 
 REPORT, FIGURE, SUMMARY, SPECTRA = "report.html", "suite.png", "summary.csv", "spectra.csv"
 MISSED = "missed"
 
 
 @dataclass(frozen=True, repr=False)
-class Suite:
+class Suite(Viewable):
     """Record files, and what was found in them. `files` leaves out the records that missed."""
 
     files: tuple[Path, ...]
@@ -43,12 +38,6 @@ class Suite:
     @property
     def findings(self) -> list[Finding]:
         return self.summary.findings + self.summary.tolerances
-
-    def plot(self) -> "Figure":
-        return self.summary.plot()
-
-    def to_dataframe(self) -> "DataFrame":
-        return self.summary.to_dataframe()
 
     def __repr__(self) -> str:
         return f"<Suite of {len(self.summary.motions)} records. {self.summary.verdict}>"
@@ -104,11 +93,12 @@ class SuiteWriter:
         (self.folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
         rows = summary_rows(summary)
         write_csv(self.folder / SUMMARY, list(rows[0]), (row.values() for row in rows))
+        suite = Suite(tuple(Path(out) / name for name in self.manifest.files), summary, inputs)
         if summary.motions:
             columns = spectra_columns(summary)
             write_csv(self.folder / SPECTRA, list(columns), zip(*columns.values(), strict=True))
-            summary.plot().savefig(self.folder / FIGURE, dpi=120, pil_kwargs={"compress_level": 3})
-        return Suite(tuple(Path(out) / name for name in self.manifest.files), summary, inputs)
+            suite.plot().savefig(self.folder / FIGURE, dpi=120, pil_kwargs={"compress_level": 3})
+        return suite
 
 
 def progress_bar(total: int, what: str, shown: bool) -> tqdm:

@@ -23,12 +23,11 @@ from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code, code_named
 from gm_pipelines.targets.energy import HusidCurve
-from gm_pipelines.targets.like import RECORDED_BAND, target_like
 from gm_pipelines.targets.options import About, Options
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.target import Energy, Target
 
-DESIGN_BAND = (0.05, 4.0)
+DESIGN_BAND, RECORDED_BAND = (0.05, 4.0), (0.02, 10.0)
 # From 0.0001 g to 10 g: beyond these, the unit is wrong.
 _PGA_RANGE = (0.001, 100.0)
 _ENERGY = [field.name for field in fields(Energy) if field.name in Options.__annotations__]
@@ -122,7 +121,7 @@ class SuiteRequest(BaseModel, Options):
     def target(self) -> Target:
         """What each record is matched to, with any code's margin. The duration may be left open."""
         if self.like:
-            return target_like(self.like, self.period_range or RECORDED_BAND)
+            return Target.like(self.like, self.period_range or RECORDED_BAND)
         assert self.spectrum
         rules, band = self.rules, self.period_range or DESIGN_BAND
         spectra = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -106,20 +106,6 @@ class SuiteSummary:
         self.findings = self.code.judge(self.motions) if self.code and self.motions else []
         self.tolerances = list(map(finding_of, self._readings))
 
-    def plot(self) -> "Figure":
-        from gm_pipelines.reports.suite.figure import suite_figure
-
-        if not self.motions:
-            raise ValueError("Every record missed its target, so there is none to plot.")
-        return suite_figure(self, "" if self.passed else self.verdict)
-
-    def to_dataframe(self) -> "DataFrame":
-        from pandas import DataFrame
-
-        from gm_pipelines.reports.suite.table import summary_rows
-
-        return DataFrame(summary_rows(self))
-
     @property
     def missed(self) -> dict[MeasuredMotion, tuple[str, ...]]:
         return {motion: misses for motion, misses in self.everything.items() if misses}
@@ -153,3 +139,21 @@ class SuiteSummary:
             f"The suite passes the {checked} rules of {self.code.title} that were checked. "
             f"Not checked: {len(self.findings) - checked}."
         )
+
+
+class Viewable:
+    """Records that have a `summary`, as a figure and as a table."""
+
+    def plot(self: Any) -> "Figure":
+        from gm_pipelines.reports.suite.figure import suite_figure
+
+        if not self.summary.motions:
+            raise ValueError("Every record missed its target, so there is none to plot.")
+        return suite_figure(self.summary, "" if self.summary.passed else self.summary.verdict)
+
+    def to_dataframe(self: Any) -> "DataFrame":
+        from pandas import DataFrame
+
+        from gm_pipelines.reports.suite.table import summary_rows
+
+        return DataFrame(summary_rows(self.summary))
