@@ -5,8 +5,11 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+import numpy as np
+
 from gm_pipelines.io.numerals import NUMBER, to_float
 from gm_pipelines.io.text import PROSE_LENGTH
+from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY, to_si
 
 Quantity = Literal[
@@ -145,6 +148,23 @@ def stated_time_step(lines: Iterable[str]) -> float | None:
         listed = " and ".join(f"{step:g} s" for step in sorted(steps)[:2])
         raise ValueError(f"The header gives two time steps, {listed}: delete the wrong one.")
     return steps.pop() if steps else None
+
+
+def time_step_of(times: Array) -> float:
+    """The step of a column of times, which must be even."""
+    if len(times) < 2:
+        raise ValueError("A record needs at least two samples.")
+    steps = np.diff(times)
+    dt = (times[-1] - times[0]) / len(steps)
+    drift = np.abs(times - times[0] - dt * np.arange(len(times))).max()
+    # Times are printed with few digits, but one missing row shifts some by at least half a step.
+    if not dt > 0 or not drift <= 0.2 * dt:
+        worst = int(np.abs(steps - np.median(steps)).argmax())
+        raise ValueError(
+            f"The times are not evenly spaced: {times[worst]:g} s is followed by "
+            f"{times[worst + 1]:g} s, where the usual step is {np.median(steps):g} s."
+        )
+    return float(f"{dt:.9g}")
 
 
 def stated_count(lines: Iterable[str]) -> int | None:

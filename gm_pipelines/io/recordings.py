@@ -45,13 +45,9 @@ def recording_name(record: Record) -> str:
 
 
 def place_of(record: Record) -> Place:
-    direction = (record.component or split_component(record.name)[1]).upper()
-    return Place(
-        recording_name(record),
-        _VERTICAL if record.vertical else f"H {direction}",
-        record.metadata.get("instrument", ""),
-        record.metadata.get("start_time"),
-    )
+    named, stated = record.component or split_component(record.name)[1], record.metadata.get
+    direction = _VERTICAL if record.vertical else f"H {named.upper()}"
+    return Place(recording_name(record), direction, stated("instrument", ""), stated("start_time"))
 
 
 def check_directions(recording: str, directions: Sequence[str]) -> None:
@@ -108,11 +104,8 @@ def as_recording(components: Sequence[Record]) -> Recording:
     """The components of one recording, aligned by their start times where they state them."""
     first = min(components, key=lambda record: record.metadata.get("start_time", float("inf")))
     aligned = [starting_with(record, first) for record in components]
-    return Recording(
-        recording_name(first),
-        tuple(record for record in aligned if not record.vertical),
-        next((record for record in aligned if record.vertical), None),
-    )
+    vertical = next((record for record in aligned if record.vertical), None)
+    return Recording(recording_name(first), tuple(r for r in aligned if not r.vertical), vertical)
 
 
 def group_components(records: Iterable[Record]) -> list[Recording]:

@@ -1,20 +1,21 @@
-"""One channel as its file gives it, and the checks that every format shares."""
+"""One channel as its file gives it, and what the readers of every format share."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gm_pipelines import limits
+from gm_pipelines.io.numerals import NUMBER, to_float
 from gm_pipelines.io.text import WrongContent
 from gm_pipelines.physics.arrays import Array
 
 _HEAD_LENGTH = 6000
-# Times are printed with few digits, but one missing row shifts some by at least half a step.
-_TIME_TOLERANCE_IN_STEPS = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,43 @@ class Channel:
         if self.peak and swing and not swing / 4 < abs(self.peak) < 2 * held:
             stated = f"The header gives a peak of {abs(self.peak):g} {self.units or ''}"
             raise ValueError(f"{stated}, but the samples reach {held:g}: correct the wrong one.")
+
+
+class Header:
+    """Each method takes a pattern, and gives what the first group of its first match holds."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text[:20_000]
+
+    def find(self, pattern: str) -> str:
+        match = re.search(pattern, self.text, re.IGNORECASE | re.MULTILINE)
+        return " ".join((match[1] or "").split()).strip(' ,;"') if match else ""
+
+    def required(self, pattern: str, what: str) -> str:
+        if found := self.find(pattern):
+            return found
+        raise ValueError(f"The header does not give {what}.")
+
+    def number(self, pattern: str) -> float | None:
+        match = re.match(NUMBER, self.find(pattern))
+        return to_float(match[0]) if match else None
+
+    def time(self, pattern: str) -> float | None:
+        from dateutil.parser import parse
+
+        with suppress(ValueError, OverflowError):
+            return parse(self.find(pattern).replace("_", "T")).replace(tzinfo=UTC).timestamp()
+        return None
+
+
+def identify(
+    event: str, station: str, epicentral_km: float | None = None, **facts: Any
+) -> dict[str, Any]:
+    """A channel's metadata, with the name by which the components of one recording meet."""
+    if epicentral_km is not None:
+        facts |= {"distance_km": epicentral_km, "distance_type": "Repi"}
+    recording = f"{event}, {station}" if event and station else ""
+    return {"event": event, "station": station, "recording": recording, **facts}
 
 
 class TextFormat(NamedTuple):
@@ -68,19 +106,3 @@ def refuse_quantity(quantity: str | None) -> None:
         raise ValueError("The file holds raw counts, not acceleration: use the processed record.")
     if quantity:
         raise WrongContent(f"The file holds {quantity}, not acceleration.")
-
-
-def time_step_of(times: Array) -> float:
-    """The step of a column of times, which must be even."""
-    if len(times) < 2:
-        raise ValueError("A record needs at least two samples.")
-    steps = np.diff(times)
-    dt = (times[-1] - times[0]) / len(steps)
-    drift = np.abs(times - times[0] - dt * np.arange(len(times))).max()
-    if not dt > 0 or not drift <= _TIME_TOLERANCE_IN_STEPS * dt:
-        worst = int(np.abs(steps - np.median(steps)).argmax())
-        raise ValueError(
-            f"The times are not evenly spaced: {times[worst]:g} s is followed by "
-            f"{times[worst + 1]:g} s, where the usual step is {np.median(steps):g} s."
-        )
-    return float(f"{dt:.9g}")

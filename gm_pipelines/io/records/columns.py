@@ -8,8 +8,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import is_numeral, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity, time_step_of
-from gm_pipelines.io.records.header import Header
+from gm_pipelines.io.records.channel import Channel, Header, TextFormat, refuse_quantity
 from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.tables import Table, check_unbroken, check_width, numeric_tables
 from gm_pipelines.io.text import WrongContent
@@ -31,7 +30,7 @@ def _timed(pairs: Array, notes: list[str]) -> list[Channel]:
     """A series in which each value follows its time."""
     if len(pairs) % 2:
         raise ValueError("The file is cut short: its last time has no value.")
-    return [_channel(pairs[1::2], "", notes, time_step_of(pairs[::2]))]
+    return [_channel(pairs[1::2], "", notes, labels.time_step_of(pairs[::2]))]
 
 
 ABAQUS = TextFormat("Abaqus", [_AMPLITUDE], _abaqus)
@@ -85,7 +84,7 @@ def _sheet_channels(sheet: Sheet) -> list[Channel]:
             raise WrongContent("Every value is above zero, so this is a spectrum, not a record.")
         times = table.numbers(time) * labels.seconds_per_unit(table.labels[time])
         order = slice(None, None, -1 if times[-1] < times[0] else 1)
-        dt = time_step_of(times[order])
+        dt = labels.time_step_of(times[order])
     channels = []
     for number, column in enumerate(chosen, start=1):
         rows = table.down_to_last(column) if len(chosen) > 1 and named else table

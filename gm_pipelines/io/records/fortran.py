@@ -8,8 +8,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity, time_step_of
-from gm_pipelines.io.records.header import Header, identify
+from gm_pipelines.io.records.channel import Channel, Header, TextFormat, identify, refuse_quantity
 from gm_pipelines.physics.arrays import Array
 
 _START = r"(?im)^[ \t]{0,20}"
@@ -62,7 +61,7 @@ def _timed_samples(pairs: Array, count: int) -> tuple[Array, float, int]:
         or np.ptp(np.diff(times)) < 0.0015
         or (np.diff(times) < 0).any()
     ):
-        return values, time_step_of(times), count
+        return values, labels.time_step_of(times), count
     count = limits.count("The length", int(np.ptp(times) / _DIGITISED_STEP), limits.MAX_SAMPLES)
     even = times[0] + _DIGITISED_STEP * np.arange(count)
     return np.interp(even, times, values), _DIGITISED_STEP, count

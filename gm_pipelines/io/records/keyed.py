@@ -4,8 +4,7 @@ import re
 
 from gm_pipelines.io import labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity
-from gm_pipelines.io.records.header import Header, identify
+from gm_pipelines.io.records.channel import Channel, Header, TextFormat, identify, refuse_quantity
 from gm_pipelines.physics.arrays import Array
 
 _FIRST_VALUES = re.compile(r"^[ \t\"]*[-+]?[.,]?\d[-+\d.,;\"Ee \t]*$", re.MULTILINE)

@@ -7,8 +7,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io import directions, labels
 from gm_pipelines.io.numerals import NUMBER, read_values, to_float
-from gm_pipelines.io.records.channel import Channel, TextFormat, refuse_quantity
-from gm_pipelines.io.records.header import identify
+from gm_pipelines.io.records.channel import Channel, TextFormat, identify, refuse_quantity
 
 _GAP = r'[ \t,;"]{0,40}'
 _COUNT_LINE = (
@@ -24,14 +23,12 @@ _DATE = r"\d\d?/\d\d?/\d\d(?:\d\d)?"
 def _parse(text: str) -> list[Channel]:
     match = re.search(_COUNT_LINE, text)
     assert match
-    header = [line.strip(' \t,;"') for line in text[: match.start()].split("\n")]
-    header = [line for line in header if line]
+    header = [bare for line in text[: match.start()].split("\n") if (bare := line.strip(' \t,;"'))]
     # PEER says what the file holds in its third line; an event's name above may say anything.
     said = [line for line in header[-1:] if re.search("(?i)time (series|hist)", line)] or header
     refuse_quantity(labels.other_motion(said))
     body = text[match.end() :]
-    tail = max(len(body) - 1000, 0)
-    if trailer := _TRAILER.search(body, tail):
+    if trailer := _TRAILER.search(body, max(len(body) - 1000, 0)):
         body = body[: trailer.start()]
     component, metadata = _description(header[-2][:300] if len(header) > 2 else "")
     if header and header[0].startswith("PEER"):

@@ -15,9 +15,8 @@ import numpy as np
 
 from gm_pipelines import limits
 from gm_pipelines.io import labels
-from gm_pipelines.io.records.channel import Channel, refuse_quantity
-from gm_pipelines.io.records.header import identify
-from gm_pipelines.io.text import as_text, read_bytes
+from gm_pipelines.io.records.channel import Channel, identify, refuse_quantity
+from gm_pipelines.io.text import WrongContent, as_text, read_bytes
 
 _SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "counts"}
 _SAC_ACCELERATION = 8
@@ -56,8 +55,7 @@ def parse(data: bytes, format: str, folder: Path, has_units: bool) -> list[Chann
         return [_knet(trace) for trace in stream]
     # Recorders put their logs and their seismometers' channels in the same file.
     kept = [trace for trace in stream if trace.data.dtype.kind in "if" and not _is_velocity(trace)]
-    if not kept:
-        refuse_quantity("a seismometer's velocity")
+    refuse_quantity(None if kept else "a seismometer's velocity")
     return [_channel(trace, folder, has_units) for trace in kept]
 
 
@@ -146,7 +144,7 @@ def _sensitivity(trace: Any, described: list[Any]) -> tuple[float, str]:
         if not (overall := response.instrument_sensitivity) or not overall.value:
             continue
         if not (units := labels.unit_in(f"({overall.input_units})")):
-            refuse_quantity(f"counts of {overall.input_units}")
+            raise WrongContent(f"The file holds counts of {overall.input_units}, not acceleration.")
         gains = [stage.stage_gain for stage in response.response_stages]
         # Stages that end in volts are only the sensor's part of the whole.
         in_volts = gains and str(response.response_stages[-1].output_units).upper()[:1] == "V"
@@ -156,16 +154,16 @@ def _sensitivity(trace: Any, described: list[Any]) -> tuple[float, str]:
                 f"The StationXML gives {trace.id} an overall sensitivity of {overall.value:g}, "
                 f"but its stage gains multiply to {product:g}: correct the wrong one."
             )
-        return overall.value, str(units)
+        return overall.value, units
     raise ValueError(
         f"{trace.id} holds raw counts, not acceleration. "
         "Put the station's StationXML file, with this channel's response, in the same folder."
     )
 
 
-# Both are cached until their file changes, since every record of a folder asks for them.
 @lru_cache(maxsize=8)
 def _xml_files(folder: Path, changed: int) -> list[Path]:
+    """Cached until the folder changes, as is each inventory, since every record asks for them."""
     return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".xml")
 
 
@@ -173,8 +171,7 @@ def _xml_files(folder: Path, changed: int) -> list[Path]:
 def _inventory(path: Path, changed: int) -> Any:
     import obspy
 
-    data = read_bytes(path)
-    if b"FDSNStationXML" not in data[:5000]:
+    if b"FDSNStationXML" not in (data := read_bytes(path))[:5000]:
         return obspy.Inventory()
     with _as_value_error(f"{path.name}, beside it, is damaged"):
         return obspy.read_inventory(io.BytesIO(data), "STATIONXML")
