@@ -19,7 +19,7 @@ from gm_pipelines.physics.geography import checked_positions
 from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.source import SITE, Source
 from gm_pipelines.physics.traces import cut
-from gm_pipelines.wavefield.draws import Draws, coloured
+from gm_pipelines.wavefield.draws import Draws, coloured, scaled_to_peaks, scatter
 from gm_pipelines.wavefield.models import phase_retrieval as retrieval
 from gm_pipelines.wavefield.models.denoiser import SpectrogramDenoiser
 from gm_pipelines.wavefield.models.phase_stacks import PhaseStacks, stack_amplitudes
@@ -27,7 +27,6 @@ from gm_pipelines.wavefield.models.prior import LEAD, Expectation, WavefieldPrio
 from gm_pipelines.wavefield.models.stft import BINS, DT
 from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.output import WavefieldOutput, receiver_names
-from gm_pipelines.wavefield.peaks import scaled_to_peaks, scatter
 from gm_pipelines.wavefield.realisations import Realisation, realisations_of
 
 START, SAMPLES = -1.5, 1350  # the delivered time axis, to 12 s after the origin

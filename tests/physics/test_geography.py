@@ -6,7 +6,7 @@ from obspy.geodetics import gps2dist_azimuth
 
 from gm_pipelines.physics.geography import receiver_grid, receiver_line, to_degrees, to_kilometres
 from gm_pipelines.physics.source import Source
-from gm_pipelines.wavefield.random_field import RandomField
+from gm_pipelines.wavefield.draws import RandomField
 
 offsets = st.floats(0.01, 15) | st.floats(-15, -0.01)
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from gm_pipelines.wavefield.evaluation import measures
-from gm_pipelines.wavefield.evaluation.baseline import NearestRecording
-from gm_pipelines.wavefield.evaluation.results import Estimate
+from gm_pipelines.wavefield.evaluation.results import Estimate, NearestRecording
 
 from ..networks import dataset, gathers
 

@@ -7,9 +7,8 @@ import torch
 from gm_pipelines import GroundMotionPipeline, Source, WavefieldPipeline
 from gm_pipelines.physics.geography import receiver_line
 from gm_pipelines.wavefield import pipeline as wavefield
-from gm_pipelines.wavefield.draws import coloured
+from gm_pipelines.wavefield.draws import coloured, scatter
 from gm_pipelines.wavefield.evaluation import measures
-from gm_pipelines.wavefield.peaks import scatter
 
 from ..networks import P_SPEED, SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
 

@@ -16,7 +16,7 @@ from gm_pipelines.physics.geography import receiver_line, to_kilometres
 from gm_pipelines.physics.picking import Picker, aic_picker
 from gm_pipelines.physics.traces import causal_filter
 from gm_pipelines.wavefield.evaluation import measures, results
-from gm_pipelines.wavefield.evaluation.baseline import NearestRecording
+from gm_pipelines.wavefield.evaluation.results import NearestRecording
 from gm_pipelines.wavefield.interpolation import InterpolatedGather
 from gm_pipelines.wavefield.models import phase_retrieval
 from gm_pipelines.wavefield.models.prior import windows

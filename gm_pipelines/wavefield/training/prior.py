@@ -9,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
+from gm_pipelines.physics.picking import aic_index, pick_p
 from gm_pipelines.physics.source import path_lengths
 from gm_pipelines.wavefield.coverage import Coverage
 from gm_pipelines.wavefield.models.path_regression import PathRegression
@@ -21,9 +22,11 @@ from gm_pipelines.wavefield.models.prior import (
     windows,
 )
 from gm_pipelines.wavefield.models.texture import log_texture
-from gm_pipelines.wavefield.training.arrivals import first_picks, p_times, starts_quietly
 from gm_pipelines.wavefield.training.regression import event_numbers, fit_regression
 
+_BEFORE, _AFTER = 0.6, 0.3  # s searched around an expected P
+_TRUSTED = 0.2  # s; a pick that strays further is taken for another phase or for noise
+_CLEAR_ONSET = 2.5  # RMS after a pick over RMS before it
 MOST_PATHS = 6000  # an exact Gaussian process costs their square in memory, their cube in time
 _FEWEST_PATHS = 12
 _ROBUST = 7  # outputs; over more, a stray value averages out and a robust fit only costs time
@@ -135,3 +138,38 @@ def fit_path_prior(
     prior.store(per_log_peak=per_log_peak, scale=scale.clip(min=0.01))
     prior.store(peak_spread=_peak_spread(peak_errors[:, 0], events, peak_coverage))
     return prior, Windows(paths, cuts)
+
+
+def first_picks(gather: Gather) -> Array:
+    """The supplied P times, or unguided AIC picks where there are none."""
+    automatic = gather.start + np.array([pick_p(trace, gather.dt) for trace in gather.waveforms])
+    return np.where(np.isfinite(gather.p_times), gather.p_times, automatic)
+
+
+def _guided_pick(trace: Array, expected: int, dt: float) -> float:
+    first = max(expected - round(_BEFORE / dt), 0)
+    piece = trace[first : expected + round(_AFTER / dt)]
+    if len(piece) < round(_AFTER / dt):
+        return np.nan
+    split = aic_index(piece)
+    return first + split if piece[split:].std() > _CLEAR_ONSET * piece[:split].std() else np.nan
+
+
+def p_times(gather: Gather, expected: Array) -> Array:
+    """A P time for every trace: a pick near the expected time, or else that time."""
+    strays = first_picks(gather) - expected
+    plausible = np.abs(strays) < 1.0
+    # An error of the catalogue's origin time moves every arrival alike.
+    expected = expected + (np.median(strays[plausible]) if plausible.sum() >= 3 else 0.0)
+    samples = np.round((expected - gather.start) / gather.dt).astype(int)
+    picks = [_guided_pick(x, i, gather.dt) for x, i in zip(gather.waveforms, samples, strict=True)]
+    times = gather.start + gather.dt * np.array(picks)
+    times = np.where(np.abs(times - expected) < _TRUSTED, times, gather.p_times)
+    return np.where(np.abs(times - expected) < _TRUSTED, times, expected)
+
+
+def starts_quietly(gather: Gather, times: Array) -> Array:
+    """False where an earlier earthquake or a clock error outshines the arrival."""
+    clock = gather.start + gather.dt * np.arange(gather.waveforms.shape[1])
+    size = np.abs(gather.waveforms)
+    return (size * (clock < times[:, None] - _TRUSTED)).max(axis=1) < 0.8 * size.max(axis=1)

@@ -23,12 +23,14 @@ from gm_pipelines.wavefield.models.phase_stacks import stack_amplitudes
 from gm_pipelines.wavefield.models.prior import log_peaks, log_spectrograms, windows
 from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.pipeline import WavefieldPipeline
-from gm_pipelines.wavefield.training.arrivals import first_picks, p_times, starts_quietly
 from gm_pipelines.wavefield.training.prior import (
     MOST_PATHS,
+    first_picks,
     fit_global_prior,
     fit_path_prior,
+    p_times,
     paths_of,
+    starts_quietly,
 )
 from gm_pipelines.wavefield.training.regression import HeldOut
 from gm_pipelines.wavefield.training.stacks import fit_stacks
