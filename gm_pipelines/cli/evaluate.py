@@ -3,35 +3,34 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
+
+from gm_pipelines.cli.options import Overwrite, text
 
 _MOTION = "Ground motion: "
 
 
 def evaluate(
     checkpoint: Annotated[str, Argument(help="A bundled name, a run's folder or a Hub id.")],
-    data: Annotated[str, Option(metavar="DATASET", help="A folder or Hub id, as for training.")],
+    data: Annotated[str, text("DATASET", "A folder or Hub id, as for training.")],
     split: Annotated[
-        str, Option(metavar="NAME", help="Choose on validation; keep test for final weights.")
+        str, text("NAME", "Choose on validation; keep test for final weights.")
     ] = "validation",
-    out: Annotated[Path, Option(metavar="FOLDER", help="For the report.")] = Path("evaluation"),
+    out: Annotated[Path, text("FOLDER", "For the report.")] = Path("evaluation"),
     records: Annotated[
-        int | None,
-        Option(metavar="N", help="Only this many records, or a network's earthquakes."),
+        int | None, text("N", "Only this many records, or a network's earthquakes.")
     ] = None,
     samples: Annotated[
-        int | None,
-        Option(metavar="N", help="Samples a condition (20), or realisations of a wavefield (19)."),
+        int | None, text("N", "Samples a condition (20), or realisations of a wavefield (19).")
     ] = None,
     conditions: Annotated[
-        int | None, Option(metavar="N", help=_MOTION + "conditions that get many samples (5).")
+        int | None, text("N", _MOTION + "conditions that get many samples (5).")
     ] = None,
     case: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help=_MOTION + "only case1, case2 or engineer. Repeat for two."),
+        list[str] | None, text("NAME", _MOTION + "only case1, case2 or engineer. Repeat for two.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the samples and the choice of records.")] = 0,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier report.")] = False,
+    seed: Annotated[int, text("N", "Of the samples and the choice of records.")] = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score a checkpoint on held-out recordings, as an HTML report and a JSON of its figures.
 

@@ -3,28 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, echo
+
+from gm_pipelines.cli.options import text
 
 
 def publish(
-    checkpoint: Annotated[str, typer.Argument(help="A run's folder, or a bundled name.")],
-    repo_id: Annotated[str, typer.Argument(help="The Hub repository, as org/name.")],
-    public: Annotated[
-        bool, typer.Option("--public", help="Make a new repository public, not private.")
-    ] = False,
-    license: Annotated[
-        str | None, typer.Option(help="The weights' licence as the Hub names it: cc-by-4.0, ...")
-    ] = None,
+    checkpoint: Annotated[str, Argument(help="A run's folder, or a bundled name.")],
+    repo_id: Annotated[str, Argument(help="The Hub repository, as org/name.")],
+    public: Annotated[bool, Option("--public", help="Make a new repository public.")] = False,
+    license: Annotated[str | None, text("NAME", "The weights' licence, such as cc-by-4.0.")] = None,
     credits: Annotated[
-        Path | None,
-        typer.Option(exists=True, help="A Markdown file of the data's providers and terms."),
+        Path | None, Option(exists=True, help="Markdown on the data's terms.")
     ] = None,
     figures: Annotated[
-        Path | None, typer.Option(exists=True, help="A JSON file of figures, as `evaluate` writes.")
+        Path | None, Option(exists=True, help="The JSON that evaluate writes.")
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the model card and upload nothing.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only print the model card.")] = False,
 ) -> None:
     """Upload a checkpoint and its model card to the Hugging Face Hub.
 
@@ -41,6 +36,6 @@ def publish(
         figures=read_json(figures) if figures else None,
     )
     if dry_run:
-        typer.echo(card, nl=False)
+        echo(card, nl=False)
     else:
-        typer.echo(f"Published {pipeline.push_to_hub(repo_id, private=not public, card=card)}")
+        echo(f"Published {pipeline.push_to_hub(repo_id, private=not public, card=card)}")

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
+import platform
 import warnings
 from contextlib import nullcontext
 from datetime import timedelta
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,13 @@ from diffusers import ModelMixin
 from gm_pipelines import __version__
 from gm_pipelines.diffusion.base import BasePipeline
 from gm_pipelines.diffusion.denoiser import Denoiser
+from gm_pipelines.diffusion.model_card import credits_in
 from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.physics.threads import worker_count
-from gm_pipelines.training import provenance
 from gm_pipelines.training.fine_tuning import recipe_for
 from gm_pipelines.training.loop import History, Loop
 from gm_pipelines.training.recipe import Recipe
-from gm_pipelines.training.rows import Rows, open_splits
+from gm_pipelines.training.rows import Rows, fingerprint, open_splits
 from gm_pipelines.training.run_folder import RunFolder
 from gm_pipelines.training.store import ExampleStore, build_store
 from gm_pipelines.training.task import Task, task_of
@@ -68,7 +70,7 @@ def train(
     splits = open_splits(str(data))
     if "train" not in splits:
         raise ValueError(f"{data} has no train split, only {', '.join(splits)}.")
-    record = provenance.describe_origin(recipe, str(data), splits, parent, str(start_from))
+    record = _origin(recipe, str(data), splits, parent, str(start_from))
     settings = {key: value for key, value in record["recipe"].items() if key not in _FREE_SETTINGS}
     settings["dataset"] = record["data"]["fingerprint"]
     settings["starting model"] = parent and parent.fingerprint()
@@ -80,7 +82,7 @@ def train(
             stores = _stores(task, pipeline, splits, where, workers)
 
         def describe(history: History) -> None:
-            progress = provenance.describe_progress(history, recipe, stores, accelerator)
+            progress = _progress(history, recipe, stores, accelerator)
             pipeline.training_run = record | progress
 
         Loop(task, pipeline, stores, folder, accelerator, describe).run()
@@ -137,3 +139,48 @@ def _examples_name(pipeline: Any, task: Task, settings: dict[str, Any]) -> str:
     made_by = __version__, task.name, task.recipe.data, task.example_settings(pipeline)
     text = json.dumps([fitted, made_by, settings["dataset"]], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _origin(
+    recipe: Recipe, data: str, splits: dict[str, Rows], parent: Any, source: str
+) -> dict[str, Any]:
+    """The start of the record that travels with the weights. It names no local path."""
+    card, name = Path(data) / "README.md", _public_name(source)
+    credits = credits_in(card.read_text(encoding="utf-8")) if card.is_file() else None
+    return {
+        "recipe": recipe.as_json() | {"scheduler": Path(recipe.scheduler).name},
+        "data": {
+            "name": _public_name(data),
+            "fingerprint": fingerprint(splits),
+            "credits": credits,
+        },
+        "fine_tuned_from": parent and {"name": name, "credits": credits_in(parent.card(name))},
+    }
+
+
+def _progress(
+    history: History, recipe: Recipe, stores: dict[str, ExampleStore], accelerator: Accelerator
+) -> dict[str, Any]:
+    device = accelerator.device
+    on_gpu = device.type == "cuda"
+    libraries = {name: version(name) for name in ("torch", "diffusers", "accelerate")}
+    return {
+        "finished": history.finished,
+        "steps": history.steps,
+        "examples_seen": history.steps * recipe.batch_size,
+        "splits": {name: {"rows": s.num_rows, "examples": len(s)} for name, s in stores.items()},
+        "seconds": round(history.seconds, 1),
+        "data_wait_share": round(history.waiting_seconds / (history.step_seconds or 1), 4),
+        "hardware": {
+            "device": torch.cuda.get_device_name(device) if on_gpu else f"{platform.machine()} CPU",
+            "processes": accelerator.num_processes,
+            "threads": torch.get_num_threads(),
+        },
+        "versions": {"gm-pipelines": __version__} | libraries,
+        "losses": history.losses,
+    }
+
+
+def _public_name(source: str) -> str:
+    """A Hub id or a bundled name as it is; of a folder, only its own name."""
+    return Path(source).resolve().name if Path(source).exists() else source
