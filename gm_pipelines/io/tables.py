@@ -229,9 +229,8 @@ def check_unbroken(tables: Sequence[Table]) -> None:
     if len(tables) > 1:
         sheet = tables[0].sheet
         row = sheet.lines.index(tables[0].lines[-1]) + 1
-        raise ValueError(
-            f"Line {sheet.lines[row]} interrupts the numbers: {excerpt(' '.join(sheet.rows[row]))}."
-        )
+        words = excerpt(" ".join(sheet.rows[row]))
+        raise ValueError(f"Line {sheet.lines[row]} interrupts the numbers: {words}.")
 
 
 def check_width(table: Table) -> None:
@@ -258,9 +257,7 @@ def read_husid_table(path: str | Path) -> tuple[Array, Array]:
         columns = [column for column, held in table.quantities.items() if held != "index"]
         time = next(iter(table.columns_of("time", "period") or columns), 0)
         others = [column for column in columns if column != time]
-        named = [
-            c for c in others if re.search("husid|share|arias|energy", table.labels[c].lower())
-        ]
+        named = [c for c in others if re.search("(?i)husid|share|arias|energy", table.labels[c])]
         if len(named or others) != 1:
             raise ValueError("Name the column that holds the curve 'share' or 'Husid'.")
         times = table.numbers(time) * seconds_per_unit(table.labels[time])

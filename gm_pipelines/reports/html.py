@@ -3,9 +3,8 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from io import BytesIO
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 
@@ -19,16 +18,14 @@ if TYPE_CHECKING:
 _NUMERIC = re.compile(r"[-+−–\d][^a-z]*(?:[a-z/]{1,4}[^a-z]*)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """Text marked as good, bad or, with None, neither. It is a table cell or a block."""
 
     text: str
     passed: bool | None = None
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Floats are shown to three figures, and None as a dash. Columns of numbers align right."""
 
     columns: Sequence[str]
@@ -38,22 +35,19 @@ class Table:
     to_fill: bool = False
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     """Names and their values, in two columns."""
 
     values: Mapping[str, object]
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """A command, or other text whose spacing matters."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     """An image that is embedded in the page."""
 
     content: bytes

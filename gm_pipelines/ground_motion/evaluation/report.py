@@ -1,6 +1,7 @@
 """The HTML report of a ground-motion evaluation."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
 from gm_pipelines.evaluation.realism import FEWEST_RECORDS
 from gm_pipelines.ground_motion.evaluation import plots
@@ -118,16 +119,11 @@ def _copies(experiments: Experiments, figures: Figures) -> Iterator[Block]:
         f"{experiments.training_records:,} training records, at every lag and either sign. A copy "
         "scores near 1. The held-out recordings show what unrelated records score."
     )
-    yield _by_run(
-        figures["single"],
-        {
-            "Median": ("nearest_training", "generated", "median"),
-            "Largest": ("nearest_training", "generated", "largest"),
-            "With": ("nearest_training", "generated", "training_record"),
-            "Recordings: median": ("nearest_training", "real", "median"),
-            "Recordings: largest": ("nearest_training", "real", "largest"),
-        },
-    )
+    kept = product(("generated", "real"), ("median", "largest", "training_record"))
+    columns = {
+        f"{side}: {key}".replace("_", " "): ("nearest_training", side, key) for side, key in kept
+    }
+    yield _by_run(figures["single"], columns)
     nearest = {"nearest_correlation": "Correlation with the nearest training record"}
     for case, runs in _by_case(experiments.single):
         yield Picture.of_charts([plots.distributions(runs, nearest)], 160, case)
@@ -135,16 +131,10 @@ def _copies(experiments: Experiments, figures: Figures) -> Iterator[Block]:
 
 def _single(experiments: Experiments, figures: Figures) -> Iterator[Block]:
     yield _by_run(figures["single"], _FIT, _FIT_CAPTION)
-    statistics = {"r": "r", "σ": "residual_deviation"}
-    yield _by_run(
-        figures["single"],
-        {
-            f"{label}: {symbol}": (statistic, name)
-            for name, label in SCALARS.items()
-            for symbol, statistic in statistics.items()
-        },
-        "Correlation with the recordings, and the deviation of the residual (times in seconds).",
-    )
+    kept = product(SCALARS, {"r": "r", "σ": "residual_deviation"}.items())
+    columns = {f"{SCALARS[name]}: {symbol}": (key, name) for name, (symbol, key) in kept}
+    caption = "Correlation with the recordings, and deviation of the residual (times in seconds)."
+    yield _by_run(figures["single"], columns, caption)
     shown = experiments.recordings[:SHOWN_RECORDS]
     for case, runs in _by_case(experiments.single):
         yield Picture.of_charts(

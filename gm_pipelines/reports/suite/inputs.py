@@ -9,21 +9,18 @@ from gm_pipelines.targets.target import Target
 
 def describe_target(target: Target, code: Code | None, verticals: bool = True) -> dict[str, str]:
     """The spectra and the band that the rules, or else the matching, speak of."""
-    first, *second = (code.required,) if code else target.horizontal
+    horizontal = (code.required,) if code else target.horizontal
     vertical = target.vertical and (code.required_vertical if code else target.vertical)
     band = code.band if code else target.period_range
-    spectra = {
-        "Spectrum": first,
-        "Second horizontal": next(iter(second), None),
-        "Vertical": vertical if verticals else None,
-    }
-    lines = {name: _spectrum(spectrum) for name, spectrum in spectra.items() if spectrum}
+    spectra = dict(zip(("Spectrum", "Second horizontal"), horizontal, strict=False))
+    spectra |= {"Vertical": vertical} if vertical and verticals else {}
+    lines = {name: _spectrum(spectrum) for name, spectrum in spectra.items()}
     if code:
         lines["Code"] = code.title
     if code and code.structure_periods:
         lines["Structure's periods"] = ", ".join(f"{t:g} s" for t in code.structure_periods)
     measure = "RotD100 of each pair" if target.rotd100 else "each component"
-    ends = [end for spectrum in filter(None, spectra.values()) for end in spectrum.covered]
+    ends = [end for spectrum in spectra.values() for end in spectrum.covered]
     shrunk = "; the table gives no more" * bool(set(band) & set(ends) - set(DESIGN_BAND))
     return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}{shrunk}"}
 
@@ -34,9 +31,7 @@ def describe_request(request: SuiteRequest, target: Target) -> dict[str, str]:
     if code:
         shortest, longest = target.period_range
         lines["Matched to"] = f"{code.margin:g} × the spectrum, from {shortest:g} to {longest:g} s"
-    lines["D5-95"] = (
-        f"{target.energy.significant_duration:.3g} s{_why_this_duration(request, target)}"
-    )
+    lines["D5-95"] = f"{target.energy.duration:.3g} s{_why_this_duration(request, target)}"
     stated = {
         "Arias intensity": (request.arias_intensity, "m/s"),
         "Onset, T5": (request.onset, "s"),
@@ -58,10 +53,7 @@ def _why_this_duration(request: SuiteRequest, target: Target) -> str:
         return f", raised from {request.significant_duration:g} s to stay above the code's least"
     if request.arias_intensity:
         return ", solved for the Arias intensity"
-    if (
-        request.spectrum
-        and target.energy.significant_duration == request.spectrum.significant_duration
-    ):
+    if request.spectrum and target.energy.duration == request.spectrum.significant_duration:
         return ", the scenario's median (Afshari and Stewart 2016)"
     return f", not given: chosen to suit the spectrum{' and the code' if request.code else ''}"
 

@@ -8,7 +8,6 @@ from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.html import Block, Facts, Picture, Table, Verdict, render_page
 from gm_pipelines.reports.suite.figure import husid_chart, spectrum_charts, trace_charts
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
-from gm_pipelines.targets.findings import Finding
 
 SYNTHETIC = (
     "These records are synthetic. No instrument recorded them: a model that was trained on "
@@ -71,20 +70,20 @@ def _missed(summary: SuiteSummary) -> Iterator[Block]:
 
 
 def _rules(summary: SuiteSummary) -> Iterator[Block]:
-    if summary.code and summary.findings:
-        yield _findings(summary.findings, summary.code.title)
-        yield from summary.code.remarks
-    if summary.tolerances:
-        yield _findings(summary.tolerances, "Tolerances of the matching, in the worst record")
+    code = summary.code.title if summary.code else ""
+    groups = {
+        code: summary.findings,
+        "Tolerances of the matching, at the worst": summary.tolerances,
+    }
+    for caption, found in groups.items():
+        rows = [
+            (f.rule, f.requirement, f.found, f.margin_text, Verdict(f.verdict, f.passed))
+            for f in found
+        ]
+        if rows:
+            yield Table(["Rule", "Requirement", "Found", "Margin", "Result"], rows, caption)
+    yield from summary.code.remarks if summary.code else ()
     yield _METHOD
-
-
-def _findings(findings: Sequence[Finding], caption: str) -> Table:
-    rows = [
-        (f.rule, f.requirement, f.found, f.margin_text, Verdict(f.verdict, f.passed))
-        for f in findings
-    ]
-    return Table(["Rule", "Requirement", "Found", "Margin", "Result"], rows, caption)
 
 
 def _spectra(summary: SuiteSummary) -> Iterator[Block]:

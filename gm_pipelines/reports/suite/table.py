@@ -45,11 +45,8 @@ def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
             name = f"{motion.name}_rotd100" if shared else f"{part.name}_sa"
             columns[named(name, part.target)] = part.sa
     in_g = {name: np.asarray(sa) / GRAVITY for name, sa in columns.items()}
-    return {
-        "period_s": goal.periods,
-        **in_g,
-        "damping_percent": np.full(len(goal.periods), 100 * damping),
-    }
+    percent = np.full(len(goal.periods), 100 * damping)
+    return {"period_s": goal.periods, **in_g, "damping_percent": percent}
 
 
 def _row(motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]) -> Row:
