@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gm_pipelines.io.atomic import staged_file
 from gm_pipelines.io.directions import is_vertical, split_component
-from gm_pipelines.io.obspy_bytes import encoded
 from gm_pipelines.io.recordings import recording_name
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
@@ -163,3 +165,14 @@ def _rows(values: Array, field: str, per_line: int, separator: str = "") -> str:
 
 def _file(*lines: str) -> bytes:
     return ("\n".join(lines) + "\n").encode("ascii")
+
+
+def encoded(content: Any, format: str, **options: Any) -> bytes:
+    """ObsPy writes miniSEED in a C callback, which drops a block on any exception and goes on.
+
+    So it writes to memory, where no disk is full, and in a thread, where no Ctrl-C arrives.
+    """
+    file = BytesIO()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(content.write, file, format, **options).result()
+    return file.getvalue()

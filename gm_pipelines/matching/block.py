@@ -7,20 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.fit import fit, flaw
-from gm_pipelines.matching.judge import Assessment, assess
+from gm_pipelines.matching.energy_rows import PARTNER_CORRELATION
+from gm_pipelines.matching.goals import LOOSE_RANGE, Restraints, SpectralGoal
+from gm_pipelines.matching.judge import Assessment, assess, pair_readings
+from gm_pipelines.matching.solver import DESIGN, RECORDED, match
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.spectra import log_grid, peak_spectrum
 from gm_pipelines.targets.codes import Code
 from gm_pipelines.targets.measurement import MeasuredMotion, measure_motion
 from gm_pipelines.targets.request import SuiteRequest
-from gm_pipelines.targets.target import Target
+from gm_pipelines.targets.target import Part, Target
 
 # Each record of a suite is kept uncorrelated with the others of its block. It is as large as a
 # design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
 COMPONENTS = ("H1", "H2", "V")
 _DRAWS_FOR_FLAWS, _DRAWS_FOR_MISSES, _MOST_DRAWS = 3, 8, 16
+_SUITE_CORRELATION = 0.12
+_HUSID_MISFIT = 0.002
+_STRAY, _LOOSE_PERIODS_PER_DECADE = 0.22, 100
 
 
 class Draw(NamedTuple):
@@ -30,12 +37,9 @@ class Draw(NamedTuple):
     assessments: tuple[Assessment, ...]
     flaw: float
 
-    @property
-    def misses(self) -> int:
-        return sum(len(assessment.misses) for assessment in self.assessments)
-
     def badness(self) -> tuple[int, float, float]:
-        return self.misses, self.flaw, max(part.worst_error for part in self.assessments)
+        misses = sum(len(part.misses) for part in self.assessments)
+        return misses, self.flaw, max(part.worst_error for part in self.assessments)
 
 
 @dataclass
@@ -83,7 +87,7 @@ class Block:
 
     def _settled(self, row: int, attempt: int) -> bool:
         request, kept = self.requests[row], self.kept[row]
-        if not request.match or kept.misses:
+        if not request.match or kept.badness()[0]:
             return not request.match or attempt >= _DRAWS_FOR_MISSES
         if kept.flaw and attempt < _DRAWS_FOR_FLAWS:
             return False
@@ -111,3 +115,39 @@ def motion_of(ground: Array, dt: float, name: str) -> Recording:
         for samples, part in zip(np.asarray(ground), COMPONENTS, strict=False)
     ]
     return Recording(name, tuple(records[:2]), records[2] if len(records) == 3 else None)
+
+
+def fit(
+    seed: Array,
+    dt: float,
+    target: Target,
+    part: Part,
+    most_steps: int | None,
+    partners: Sequence[Array],
+    suite: Sequence[Array],
+) -> Array:
+    """Adjust `seed`, uncorrelated with its `partners` and with the rest of its `suite`."""
+    assert part.spectrum
+    effort = (RECORDED if target.fit == "jagged" else DESIGN).limited_to(most_steps)
+    spectral = SpectralGoal.of(part.spectrum, target.period_range, dt, effort.periods_per_decade)
+    limits = np.repeat([PARTNER_CORRELATION, _SUITE_CORRELATION], [len(partners), len(suite)])
+    restraints = Restraints(np.reshape([*partners, *suite], (-1, seed.shape[1])), limits)
+    return match(seed, dt, spectral, part.energies, effort, restraints)
+
+
+def flaw(ground: Array, dt: float, target: Target) -> float:
+    """Above zero if another draw is worth trying, even if this one is within every tolerance."""
+    if target.fit == "jagged" and target.energy.husid:
+        wanted = target.energy.husid(np.arange(ground.shape[1]) * dt)
+        misfit = np.sum((husid_curve(ground[0]) - wanted) ** 2) / np.sum((1 - wanted) ** 2)
+        return max(misfit - _HUSID_MISFIT, 0.0)
+    periods = log_grid(*LOOSE_RANGE, _LOOSE_PERIODS_PER_DECADE)
+    outside = periods[(periods < target.period_range[0]) | (periods > target.period_range[1])]
+    flaws = 0
+    for rows, spectrum, *_ in target.parts(min(len(ground), 2), len(ground) == 3):
+        assert spectrum
+        ratio = peak_spectrum(ground[rows], dt, outside, spectrum.damping) / spectrum(outside)
+        flaws += bool((np.abs(ratio - 1) > _STRAY).any())
+    if len(ground) > 1 and len(target.horizontal) == 1 and not target.rotd100:
+        flaws += any(reading.missed for reading in pair_readings(ground[:2], dt, target))
+    return flaws

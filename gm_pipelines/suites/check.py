@@ -55,6 +55,10 @@ def check_suite(
     files = SuiteFiles(records, units, dt)
     if not any(motion.horizontals for motion in files.headers):
         raise ValueError("These records are all vertical: a suite needs horizontals.")
+    pairs = sum(len(motion.horizontals) == 2 for motion in files.headers)
+    verticals = sum(motion.vertical is not None for motion in files.headers)
+    counts = f"{len(files.headers):,} in {len(files.files):,} files; "
+    counts += f"{pairs:,} with two horizontals, {verticals:,} with a vertical"
     read = [*files.files, *(path.parent / MANIFEST for path in files.files)]
     with reading(read), staged_file(report, overwrite) if report else nullcontext() as page:
         summary = SuiteSummary(rules)
@@ -66,11 +70,9 @@ def check_suite(
         summary.judge()
         if manifest and as_made:
             summary.tolerances.append(manifest.completeness(files.files))
-        inputs = describe_target(
-            summary.motions[0].target, rules, any(m.vertical for m in files.headers)
-        )
+        inputs = describe_target(summary.motions[0].target, rules, verticals > 0)
         inputs |= {"Target taken from": MANIFEST} if manifest else {}
-        inputs |= {"Records": _counts(files)} | files.left_out
+        inputs |= {"Records": counts} | files.left_out
         if page:
             origins = {"generate": SYNTHETIC, "match": ADJUSTED}
             origin = origins.get(manifest.command if manifest else "", UNKNOWN_ORIGIN)
@@ -88,15 +90,6 @@ def _manifest_of(records: Paths) -> Manifest:
     if len(given) != 1 or not Path(given[0], MANIFEST).is_file():
         raise ValueError(f"Give `spectrum`: there is no {MANIFEST} here to take the target from.")
     return Manifest.read(given[0])
-
-
-def _counts(files: SuiteFiles) -> str:
-    pairs = sum(len(motion.horizontals) == 2 for motion in files.headers)
-    verticals = sum(motion.vertical is not None for motion in files.headers)
-    return (
-        f"{len(files.headers):,} in {len(files.files):,} files; "
-        f"{pairs:,} with two horizontals, {verticals:,} with a vertical"
-    )
 
 
 def _grouping(files: SuiteFiles) -> list[Block]:

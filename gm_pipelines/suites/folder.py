@@ -71,7 +71,9 @@ class SuiteWriter:
         manifest.files |= checksums(paths)
         energies = [e for part in target.parts(count, bool(motion.vertical)) for e in part.energies]
         for record, energy in zip(records, energies, strict=True):
-            manifest.own_conditions[record.name] = energy.scalars
+            manifest.own_conditions[record.name] = {
+                name: value for name, value in vars(energy).items() if isinstance(value, float)
+            }
             for name in manifest.exports.formats:
                 write_record(record, self.folder / name, name, manifest.exports.units)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
@@ -18,7 +18,6 @@ from gm_pipelines.targets.request import SuiteRequest, explain
 from gm_pipelines.targets.target import Target
 
 MANIFEST = "manifest.json"
-_FORMAT = 2
 _LIBRARIES = ("gm_pipelines", "torch", "diffusers", "transformers", "numpy", "scipy", "numba")
 
 
@@ -51,7 +50,7 @@ class Exports(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel):
-    format: int = _FORMAT
+    format: Literal[1, 2] = 2
     command: str
     versions: dict[str, str] = Field(default_factory=_versions)
     #: The model, or the recordings.
@@ -64,13 +63,6 @@ class Manifest(BaseModel):
     conditions: dict[str, float | None] = {}
     own_conditions: dict[str, dict[str, float]] = {}
     request: SuiteRequest
-
-    @field_validator("format")
-    @classmethod
-    def _known(cls, version: int) -> int:
-        if version > _FORMAT:
-            raise ValueError("a later release wrote it.")
-        return version
 
     @field_validator("exports")
     @classmethod

@@ -30,6 +30,7 @@ from gm_pipelines.targets.target import Energy, Target
 DESIGN_BAND, RECORDED_BAND = (0.05, 4.0), (0.02, 10.0)
 # From 0.0001 g to 10 g: beyond these, the unit is wrong.
 _PGA_RANGE = (0.001, 100.0)
+_LISTS = (list, tuple, np.ndarray)
 _ENERGY = [field.name for field in fields(Energy) if field.name in Options.__annotations__]
 _BY_RECORD = ("spectrum", "vertical_spectrum", "like", "husid", *_ENERGY)
 
@@ -70,7 +71,7 @@ class SuiteRequest(BaseModel, Options):
 
         With two or three components, a list of two spectra is one for each horizontal.
         """
-        lists = {name: values[name] for name in _BY_RECORD if _is_list(values.get(name))}
+        lists = {name: values[name] for name in _BY_RECORD if isinstance(values.get(name), _LISTS)}
         several = values.get("components") in (2, 3)
         if several and [type(item) for item in lists.get("spectrum", ())] == [Spectrum] * 2:
             del lists["spectrum"]
@@ -275,10 +276,6 @@ def check_batch(requests: Sequence[SuiteRequest], most_samples: float) -> float:
     if len({request.component_count for request in requests}) > 1:
         raise ValueError("The items of a batch differ in their number of `components`.")
     return min(steps)
-
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple) or np.ndim(value) > 0  # type: ignore[arg-type]
 
 
 def explain(error: ValidationError) -> str:

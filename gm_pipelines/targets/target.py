@@ -1,6 +1,6 @@
 """What one record must be. The network, the matcher, the judge and the report all read this."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -42,11 +42,6 @@ class Energy:
         """D5-95, once it has been settled."""
         assert self.significant_duration
         return self.significant_duration
-
-    @property
-    def scalars(self) -> dict[str, float]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, float) and value}
 
 
 class Part(NamedTuple):

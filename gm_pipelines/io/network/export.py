@@ -7,7 +7,7 @@ from obspy import Stream, Trace, UTCDateTime
 from obspy.core import inventory
 from obspy.core.util import AttribDict
 
-from gm_pipelines.io.obspy_bytes import encoded
+from gm_pipelines.io.export import encoded
 from gm_pipelines.physics.gather import Gather
 
 FORMATS = ("mseed", "sac")
