@@ -96,6 +96,12 @@ def named_dampings(lines: Iterable[str]) -> set[float]:
     return {ratio for ratio in found if 0 <= ratio <= _LARGEST}
 
 
+def without_damping(name: str) -> str:
+    """What the names of one spectrum at several dampings have in common."""
+    [line] = _plain([name])
+    return re.sub(rf"{_WORD}|{NUMBER}{_PERCENT}|\W", "", _NAMED.sub("", line))
+
+
 def _possible_dampings(line: str, lists_hazard: bool) -> set[float]:
     if re.search(_WORD, line):
         numbers = map(to_float, re.findall(NUMBER, line))

@@ -177,6 +177,7 @@ def test_other_numbers_leave_the_usual_damping(saved, note):
     [
         table("T,Sa 2% (g),Sa 5% (g)", "{t},{a},9"),
         table("T,sa_5pct_damping_g,sa_2pct_damping_g", "{t},9,{a}"),
+        table("Damping (%),5,2\nT,Sa (g),Sa (g)", "{t},9,{a}"),
         table("damping,T,Sa (g)", "0.05,{t},9") + table("", "0.02,{t},{a}"),
         table("5% damping\nT,Sa (g)", "{t},9") + "2% damping\n" + CSV,
     ],
@@ -184,7 +185,33 @@ def test_other_numbers_leave_the_usual_damping(saved, note):
 def test_the_damping_chooses_among_spectra(saved, text):
     spectrum = read_spectrum_table(saved(text), damping=0.02)
     assert spectrum.sa == pytest.approx(SA * G)
-    assert read_spectrum_table(saved(text), select=spectrum.name).damping == 0.02
+    usual = read_spectrum_table(saved(text))
+    assert (usual.damping, usual.sa) == (0.05, pytest.approx(9 * G))
+    assert [(x.damping, x.sa.tolist()) for x in usual.others] == [(0.02, spectrum.sa.tolist())]
+
+
+def test_each_site_keeps_its_own_dampings(saved):
+    names = [f"site {site} Sa at {percent}% damping (g)" for site in "AB" for percent in (5, 20)]
+    path = saved(table(",".join(["T", *names]), "{t},4,3,2,1"))
+    with pytest.raises(ValueError, match="several spectra"):
+        read_spectrum_table(path)
+    spectrum = read_spectrum_table(path, select="site B")
+    assert [spectrum.sa[0], *(x.sa[0] for x in spectrum.others)] == pytest.approx([2 * G, G])
+
+
+@pytest.mark.parametrize(
+    ("header", "is_logarithmic"),
+    [
+        ("Median (g),Sigma", True),
+        ("Sa (g),Total std of ln Sa", True),
+        ("Mean (g),Std", False),
+        ("Median (g),Std (g)", False),
+    ],
+)
+def test_a_deviation_is_kept_if_it_is_that_of_the_logarithm(saved, header, is_logarithmic):
+    text = table(f"f (Hz),{header}", "{t},{a},{a}", x=1 / PERIODS)
+    deviation = read_spectrum_table(saved(text)).deviation
+    assert deviation == pytest.approx(SA) if is_logarithmic else deviation is None
 
 
 @pytest.mark.parametrize("header", ["T,2% (g),10% (g)", "T,0.02,0.05", "T,Sa_0.02,Sa_0.05"])
@@ -269,7 +296,8 @@ def test_openquake_lists_conditional_spectra_one_below_another(saved):
     path = saved(text + table("", "2E-2,mean,{t},{a},0.5"))
     with pytest.raises(ValueError, match=r"1: mea poe=0\.1\n  2: mea poe=0\.02"):
         read_spectrum_table(path)
-    assert read_spectrum_table(path, select="poe=0.02").sa == pytest.approx(SA * G)
+    spectrum = read_spectrum_table(path, select="poe=0.02")
+    assert (spectrum.sa, spectrum.deviation) == (pytest.approx(SA * G), pytest.approx(0.5))
 
 
 def test_usgs_spectra_keep_their_level_and_tl(saved):
