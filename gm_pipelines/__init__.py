@@ -23,6 +23,7 @@ _MODULE_OF = {
     "WavefieldPipeline": "wavefield.pipeline",
     "WavefieldTask": "wavefield.training.task",
     "check_suite": "suites.check",
+    "classify_pulse": "physics.pulses",
     "generate_suite": "suites.generate",
     "group_components": "io.recordings",
     "intensity_measures": "physics.intensity",

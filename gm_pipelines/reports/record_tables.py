@@ -9,6 +9,7 @@ from gm_pipelines.io.recordings import Grouping, as_recording, place_of
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import IntensityMeasures, intensity_measures
 from gm_pipelines.physics.processing import on_one_axis
+from gm_pipelines.physics.pulses import classify_pulse
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 
@@ -46,6 +47,8 @@ def measures_row(
 
         sa = response_spectrum(record.acceleration, record.dt, periods, damping) / GRAVITY
         row |= {f"sa_{period:g}s_g": value for period, value in zip(periods, sa, strict=True)}
+    pulse = classify_pulse(record.acceleration, record.dt)
+    row |= {"pulse_indicator": pulse.indicator, "pulse_period_s": pulse.period * pulse.is_pulse}
     return row | {flag: int(flag in record.metadata) for flag in ("uncorrected", "offset_removed")}
 
 
