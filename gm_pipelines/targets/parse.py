@@ -3,7 +3,8 @@
 import inspect
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from gm_pipelines.targets.spectrum import Spectrum
@@ -17,43 +18,85 @@ KINDS: dict[str, Callable[..., Spectrum]] = {
     "scenario": Spectrum.scenario,
 }
 _ALIASES = {"s": "soil_factor", "class": "site_class", "amax": "alpha_max", "m": "magnitude"}
-_WORDS = ("ground", "site_class", "mechanism", "units")
+_WORDS = ("ground", "site_class", "mechanism", "model", "units")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # The unit that a parameter is in, which users may write after its number.
 _UNIT_OF = {
     **dict.fromkeys(("sds", "sd1", "sms", "sm1", "alpha_max", "z"), "g"),
-    **dict.fromkeys(("tb", "tc", "td", "tl", "tg"), "s"),
-    "distance": "km",
+    **dict.fromkeys(("tb", "tc", "td", "tl", "tg", "period", "duration"), "s"),
+    **dict.fromkeys(("distance", "depth"), "km"),
     "vs30": "m/s",
 }
 _LONGEST_TEXT = 4096
+_CONDITION = re.compile(r"(?i)[,;:] ?((?:period|sa) ?=[^,;+]*(?:,\d+(?![^,;]*=))?)")
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*(.*)")
 
 
 def parse_spectrum(
     text: str, units: str | None = None, select: str | None = None, damping: float | None = None
 ) -> Spectrum:
-    """The spectrum that `text` names. `units` and `select` apply to a file."""
+    """The spectrum that `text` names. `units` and `select` apply to a file.
+
+    Scenarios with a `weight` are joined by +, and `period` and `sa` make a spectrum conditional.
+    """
     if len(text) > _LONGEST_TEXT:
         raise ValueError(f"A spectrum's name is at most {_LONGEST_TEXT:,} characters long.")
-    kind, _, settings = text.strip().partition(":")
-    kind = kind.strip().lower()
-    if names_a_file(text):
-        if "=" in text and not os.path.exists(text):  # noqa: PTH110 (Path raises on a long name)
-            raise ValueError(
-                f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
-                f"The kinds are {', '.join(KINDS)}."
-            )
-        return Spectrum.read(text, units, select, damping)
+    given = ",".join(_CONDITION.findall(text)) if not _exists(text) else ""
+    rest = _CONDITION.sub("", text) if given else text
+    if not names_a_file(rest):
+        spectrum = _typed(rest, damping)
+    elif "=" in rest and not _exists(rest):
+        raise ValueError(
+            f"{text!r} is neither a file nor a spectrum like ec8:ag=0.25,ground=C. "
+            f"The kinds are {', '.join(KINDS)}."
+        )
+    else:
+        spectrum = Spectrum.read(rest, units, select, damping)
+    if not given:
+        return spectrum
+    with _as_keys():
+        condition: dict[str, Any] = {"units": "g"} | _settings(
+            "A condition", given, spectrum.conditioned
+        )
+        return spectrum.conditioned(**condition)
 
-    parameters = inspect.signature(KINDS[kind]).parameters
-    if re.search(r"=\s*\d+,\d+(?!\w*=)", settings):
+
+def names_a_file(text: str) -> bool:
+    return text.partition(":")[0].strip().lower() not in KINDS
+
+
+def file_of(text: str) -> str | None:
+    """The file that `text` names, if it names one."""
+    return None if not names_a_file(text) else text if _exists(text) else _CONDITION.sub("", text)
+
+
+def _typed(text: str, damping: float | None) -> Spectrum:
+    terms, weights = [], []
+    for term in re.split(r"(?i)\+\s*(?=scenario\s*:)", text):
+        kind, _, settings = term.partition(":")
+        make = KINDS[kind := kind.strip().lower()]
+        arguments = _settings(kind, settings, make, *["weight"] * (kind == "scenario"))
+        weights.append(arguments.pop("weight", None))
+        if damping is not None and "damping" in inspect.signature(make).parameters:
+            arguments.setdefault("damping", damping)
+        with _as_keys():
+            terms.append(make(**arguments))
+    if damping is not None and damping != terms[0].damping:
+        raise ValueError(f"`damping` is {damping:g}, but {text!r} is for {terms[0].damping:g}.")
+    if len(terms) > 1 and None in weights:
+        raise ValueError("Give each scenario of a mixture its weight=.")
+    return Spectrum.mixture(terms, weights) if len(terms) > 1 else terms[0]
+
+
+def _settings(kind: str, text: str, make: Callable[..., Spectrum], *more: str) -> dict[str, Any]:
+    parameters = inspect.signature(make).parameters
+    if re.search(r"=\s*\d+,\d+(?!\w*=)", text):
         raise ValueError(f"Write the numbers in {text!r} with a decimal point, not a comma.")
     arguments: dict[str, Any] = {}
-    for setting in filter(str.strip, re.split("[,;]", settings)):
+    for setting in filter(str.strip, re.split("[,;]", text)):
         typed, equals, value = (part.strip() for part in setting.lower().partition("="))
-        name = _ALIASES.get(typed, typed)
-        if name not in parameters:
+        name = typed if typed in parameters else _ALIASES.get(typed, typed)
+        if name not in (*parameters, *more):
             raise ValueError(f"{kind} has no {typed!r}. It takes {', '.join(parameters)}.")
         for key, parsed in _arguments(name, value if equals else "true").items():
             if key in arguments:
@@ -62,19 +105,20 @@ def parse_spectrum(
     required = [name for name, known in parameters.items() if known.default is known.empty]
     if missing := [name for name in required if name not in arguments]:
         raise ValueError(f"{kind} needs {' and '.join(f'{name}=' for name in missing)}.")
-    if damping is not None and "damping" in parameters:
-        arguments.setdefault("damping", damping)
+    return arguments
+
+
+@contextmanager
+def _as_keys() -> Iterator[None]:
+    """The fields that an error names here are keys of the text, and no options of a command."""
     try:
-        spectrum = KINDS[kind](**arguments)
-    except ValueError as error:  # its fields are keys of the text, and no options of a command
+        yield
+    except ValueError as error:
         raise ValueError(str(error).replace("`", "")) from error
-    if damping is not None and damping != spectrum.damping:
-        raise ValueError(f"`damping` is {damping:g}, but {text!r} is for {spectrum.damping:g}.")
-    return spectrum
 
 
-def names_a_file(text: str) -> bool:
-    return text.partition(":")[0].strip().lower() not in KINDS
+def _exists(text: str) -> bool:
+    return os.path.exists(text)  # noqa: PTH110 (Path raises on a long name)
 
 
 def _arguments(name: str, value: str) -> dict[str, Any]:
@@ -89,7 +133,7 @@ def _arguments(name: str, value: str) -> dict[str, Any]:
     if not quantity:
         raise ValueError(f"{name} must be a finite number, not {value!r}.")
     number, unit = float(quantity[1]), quantity[2].replace("²", "2").replace("^", "")
-    if name in ("ag", "pga") and unit:
+    if name in ("ag", "pga", "sa") and unit:
         return {name: number, "units": unit}
     if name == "damping" and unit == "%":
         return {name: number / 100}

@@ -17,21 +17,29 @@ from gm_pipelines import limits
 from gm_pipelines.io.spectrum_tables import SpectrumTable, read_spectrum_table
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import to_si
-from gm_pipelines.targets import scenario
+from gm_pipelines.targets import derived, scenario
+from gm_pipelines.targets.scatter import Scatter
 from gm_pipelines.targets.shapes import Shape, america, asia_pacific, check_damping, europe
 
 # Sa at this period stands for the PGA, and a table's end may be rounded by this factor.
 _RIGID_PERIOD, _ROUNDED = 0.01, 1.011
 _Arguments = ParamSpec("_Arguments")
+_WITH_DAMPING: set[str] = set()
 
 
 def _constructor(make: Callable[_Arguments, Shape]) -> "staticmethod[_Arguments, Spectrum]":
+    if "damping" in signature(make).parameters:
+        _WITH_DAMPING.add(make.__name__)
+
     @wraps(make)
     def construct(*args: Any, **kwargs: Any) -> "Spectrum":
         arguments = signature(make).bind(*args, **kwargs).arguments
         fields = make(*args, **kwargs)
         if changes := fields.get("vertical"):
             fields["vertical"] = construct(**arguments | changes)
+        if make.__name__ in _WITH_DAMPING:
+            plain = {name: np.asarray(value).tolist() for name, value in arguments.items()}
+            fields["recipe"] = make.__name__, plain
         spectrum = Spectrum(**fields)
         if not spectrum.tl or spectrum.linear is True:
             return spectrum
@@ -67,6 +75,12 @@ class Spectrum:
     #: The vertical spectrum and the D5-95 that go with this one, where its source gives them.
     vertical: "Spectrum | None" = None
     significant_duration: float | None = None
+    #: How motions scatter about it, if it is a median, and its magnitude and distance in km.
+    scatter: Scatter | None = None
+    earthquake: tuple[float, float] | None = None
+    #: What gives it at other dampings: a code's constructor and arguments, or a table's columns.
+    recipe: tuple[str, dict[str, Any]] | None = None
+    columns: "tuple[Spectrum, ...]" = ()
 
     eurocode8 = _constructor(europe.eurocode8)
     asce7 = _constructor(america.asce7)
@@ -75,6 +89,9 @@ class Spectrum:
     gb50011 = _constructor(asia_pacific.gb50011)
     nzs1170 = _constructor(asia_pacific.nzs1170)
     scenario = _constructor(scenario.scenario)
+    mixture = staticmethod(derived.mixture)
+    conditioned = derived.conditioned
+    at_damping = derived.at_damping
 
     def __post_init__(self) -> None:
         periods, sa = _checked_table(self.periods, self.sa)
@@ -83,6 +100,8 @@ class Spectrum:
         object.__setattr__(self, "sa", sa * to_si(self.units))
         object.__setattr__(self, "units", "m/s2")
         check_damping(self.damping)
+        if self.recipe and self.recipe[0] not in _WITH_DAMPING:
+            raise ValueError(f"No spectrum of a code is named {self.recipe[0]!r}.")
         if self.tl is not None:
             limits.positive("`tl`", self.tl)
         if self.level not in (None, *america.LEVELS):
@@ -151,7 +170,30 @@ class Spectrum:
             sa=factor * self.sa,
             description=f"{factor:.4g} × {self.description}",
             vertical=self.vertical and self.vertical.scaled(factor),
+            columns=tuple(column.scaled(factor) for column in self.columns),
         )
+
+    def with_deviation(self, periods: ArrayLike, deviation: ArrayLike) -> "Spectrum":
+        """This table as a median, with the standard deviation of ln Sa at some periods.
+
+        If the deviation all but vanishes at one of them, the table is conditional on Sa there.
+        """
+        scatter = Scatter.lognormal(np.ravel(periods), deviation)
+        return replace(self, scatter=scatter.as_conditional())
+
+    @property
+    def distribution(self) -> Scatter:
+        """The `scatter`, for what cannot do without one."""
+        if self.scatter is None:
+            raise ValueError(
+                f"The spectrum ({self.description}) has no distribution. Give a scenario without "
+                "epsilon, or a table with a column for the standard deviation of ln Sa."
+            )
+        return self.scatter
+
+    @property
+    def conditioning_period(self) -> float | None:
+        return self.scatter.conditioning_period if self.scatter else None
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain values that `from_dict` turns back into the same spectrum."""
@@ -163,6 +205,9 @@ class Spectrum:
             values = _upgraded(values) if "formula" in values else dict(values)
             if values.get("vertical"):
                 values["vertical"] = cls.from_dict(values["vertical"])
+            if values.get("scatter"):
+                values["scatter"] = Scatter(**values["scatter"])
+            values["columns"] = tuple(map(cls.from_dict, values.get("columns", ())))
             return cls(**values)
         except (KeyError, TypeError, IndexError) as error:
             raise ValueError(f"These values are not a spectrum's: {error!r}.") from error

@@ -147,3 +147,24 @@ def test_a_spectrum_that_the_first_release_saved_is_the_same(spectrum, formula, 
     periods = np.geomspace(0.001, 20, 300)
     assert saved(periods) == pytest.approx(spectrum(periods), rel=1e-9)
     assert saved.covered == (0, np.inf)
+
+
+def test_a_code_gives_its_own_spectrum_at_another_damping():
+    saved = Spectrum.from_dict(json.loads(json.dumps(EC8.scaled(2).to_dict())))
+    light = saved.at_damping(0.02)
+    assert light([0, 0.4]) / EC8([0, 0.4]) == pytest.approx([2, 2 * (10 / 7) ** 0.5])
+    assert light.vertical(0.1) / G == pytest.approx(2 * 0.675 * (10 / 7) ** 0.5)
+    guide = Spectrum.rg160(1).at_damping(0.02)
+    assert guide([0.02, 1 / 9, 0.4, 4]) / G == pytest.approx([1, 3.54, 4.25, 0.5752])
+    assert guide.vertical([1 / 3.5, 4]) / G == pytest.approx([4.05, 0.3842])
+    assert Spectrum.rg160(1, damping=0.035)(0.4) / G == pytest.approx(3.69)
+
+
+def test_any_other_spectrum_is_scaled_as_recordings_are():
+    site = Spectrum.asce7(1, 0.6, 8)
+    periods = [0, 0.3, 1]
+    # Newmark and Hall's median factors for constant acceleration are 1.29 and 0.77.
+    assert site.at_damping(0.02)(periods) / site(periods) == pytest.approx([1, 1.29, 1.29], 0.04)
+    assert site.at_damping(0.1)(periods) / site(periods) == pytest.approx([1, 0.77, 0.77], 0.04)
+    assert site.at_damping(0.2).at_damping(0.05)(periods) == pytest.approx(site(periods), 1e-3)
+    assert (site.at_damping(0.1).level, site.at_damping(0.1).covered) == ("design", (0, np.inf))

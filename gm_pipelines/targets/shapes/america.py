@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gm_pipelines import limits
 from gm_pipelines.targets.shapes import Shape, check_positive, ground_acceleration, newmark, shape
 
 LEVELS = {"design": "design", "mce": "MCE_R"}
@@ -10,9 +11,17 @@ ASCE7_PERIODS = (
     *(0.0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3),
     *(0.4, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0),
 )
-# Frequency in Hz: amplification, at 5% damping.
-_RG160_HORIZONTAL = {33.0: 1.0, 9.0: 2.61, 2.5: 3.13, 0.25: 0.4716}
-_RG160_VERTICAL = {33.0: 1.0, 9.0: 2.61, 3.5: 2.98, 0.25: 0.3152}
+# Damping: the factors on the PGA at 9 Hz, at the horizontal's 2.5 Hz and at the vertical's 3.5 Hz,
+# and those on the ground's displacement at 0.25 Hz, horizontal and vertical.
+_RG160 = {
+    0.005: (4.96, 5.95, 5.67, 3.20, 2.13),
+    0.02: (3.54, 4.25, 4.05, 2.50, 1.67),
+    0.05: (2.61, 3.13, 2.98, 2.05, 1.37),
+    0.07: (2.27, 2.72, 2.59, 1.88, 1.25),
+    0.10: (1.90, 2.28, 2.17, 1.70, 1.13),
+}
+# Sa at 0.25 Hz over the PGA, for a displacement of 36 inches per g.
+_RG160_DISPLACEMENT = 0.23007
 
 
 def asce7(
@@ -50,12 +59,20 @@ def asce7_multi_period(sa: ArrayLike, level: str, tl: float | None = None) -> Sh
     return table | {"description": description, "tl": tl, "level": level}
 
 
-def rg160(pga: float, *, vertical: bool = False, units: str | None = None) -> Shape:
-    """The 5%-damped spectrum of US NRC Regulatory Guide 1.60, for `pga` in g."""
+def rg160(
+    pga: float, *, damping: float = 0.05, vertical: bool = False, units: str | None = None
+) -> Shape:
+    """The spectrum of US NRC Regulatory Guide 1.60, for `pga` in g."""
     pga = ground_acceleration("pga", pga, units)
-    points = _RG160_VERTICAL if vertical else _RG160_HORIZONTAL
+    limits.within("RG 1.60's `damping`", damping, (min(_RG160), max(_RG160)))
+    columns = zip(*_RG160.values(), strict=True)
+    at_9, *factors = (float(np.interp(damping, list(_RG160), column)) for column in columns)
+    peak, displacement = factors[bool(vertical) :: 2]
+    points = {33: 1, 9: at_9, 3.5 if vertical else 2.5: peak}
+    points[0.25] = round(_RG160_DISPLACEMENT * displacement, 4)
     return shape(
         {0.0: pga} | {1 / hertz: pga * factor for hertz, factor in points.items()},
         f"RG 1.60 {'vertical' if vertical else 'horizontal'}, PGA = {pga:.4g} g",
+        damping=damping,
         vertical=None if vertical else {"vertical": True},
     )
