@@ -18,7 +18,7 @@ from gm_pipelines.physics.processing import on_one_axis, remove_offset
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.spectra import peak_spectrum, response_spectrum
 from gm_pipelines.targets.spectrum import Spectrum
-from gm_pipelines.targets.strong_phase import strong_phase_power
+from gm_pipelines.targets.strong_phase import HalfCycles, strong_phase_power
 from gm_pipelines.targets.target import Energy, Target
 
 
@@ -43,6 +43,7 @@ class MeasuredComponent:
     worst_error: float | None
     #: Power spectral density of the strong phase at POWER_FREQUENCIES, in m²/s³.
     power: Array
+    half_cycles: HalfCycles
 
     def sa_at(self, periods: Array) -> Array:
         return np.interp(periods, self.periods, self.sa)
@@ -60,6 +61,10 @@ class MeasuredMotion:
     fingerprint: Fingerprint
     #: The earthquake that its files name, if they name one.
     event: str
+    #: Whether its files say that it was generated.
+    synthetic: bool = False
+    #: That of its velocity pulse, if it has one and pulses were looked for.
+    pulse_period: float | None = None
 
     @property
     def horizontals(self) -> tuple[MeasuredComponent, ...]:
@@ -95,6 +100,7 @@ def measure_motion(motion: Recording, target: Target) -> MeasuredMotion:
         float(max(correlations)) if correlations else None,
         Fingerprint.of(together, dt),
         str(motion.components[0].metadata.get("event") or ""),
+        "synthetic" in str(motion.components[0].metadata.get("description")).lower(),
     )
 
 
@@ -125,4 +131,5 @@ def _measure_component(
         mean_error=mean_error,
         worst_error=worst_error,
         power=strong_phase_power(record.acceleration, record.dt),
+        half_cycles=HalfCycles.of(record.acceleration, record.dt),
     )

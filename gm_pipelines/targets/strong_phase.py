@@ -21,6 +21,20 @@ class StrongPhaseGoal:
     power: Array | None = None
 
 
+@dataclass(frozen=True)
+class HalfCycles:
+    """The third highest peak between zero crossings, and the span of those above 10% of the PGA."""
+
+    third_peak: float
+    bracketed_duration: float
+
+    @classmethod
+    def of(cls, acceleration: Array, dt: float) -> "HalfCycles":
+        size, starts = np.abs(acceleration), 1 + np.flatnonzero(np.diff(acceleration > 0))
+        peaks = np.sort(np.r_[0, 0, np.maximum.reduceat(size, np.r_[0, starts])])
+        return cls(float(peaks[-3]), float(dt * np.ptp(np.flatnonzero(size >= 0.1 * size.max()))))
+
+
 def strong_phase_power(acceleration: Array, dt: float) -> Array:
     """2|F|²/(2π·D5-75) in m²/s³, averaged over ±20% around each of POWER_FREQUENCIES."""
     strong, duration, size = strong_phase(acceleration, dt, padding=8)
