@@ -11,19 +11,26 @@ from gm_pipelines.targets.spectrum import Spectrum
 
 KINDS: dict[str, Callable[..., Spectrum]] = {
     "ec8": Spectrum.eurocode8,
+    "ec8-2024": Spectrum.eurocode8_2024,
+    "ntc": Spectrum.ntc2018,
+    "tbdy": Spectrum.tbdy2018,
     "asce7": Spectrum.asce7,
     "rg160": Spectrum.rg160,
     "gb50011": Spectrum.gb50011,
     "nzs1170": Spectrum.nzs1170,
+    "ts1170": Spectrum.ts1170,
+    "is1893": Spectrum.is1893,
+    "ac156": Spectrum.ac156,
+    "ieee693": Spectrum.ieee693,
     "scenario": Spectrum.scenario,
 }
 _ALIASES = {"s": "soil_factor", "class": "site_class", "amax": "alpha_max", "m": "magnitude"}
-_WORDS = ("ground", "site_class", "mechanism", "model", "units")
+_WORDS = ("ground", "site_class", "mechanism", "model", "units", "topography", "soil", "level")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # The unit that a parameter is in, which users may write after its number.
 _UNIT_OF = {
-    **dict.fromkeys(("sds", "sd1", "sms", "sm1", "alpha_max", "z"), "g"),
-    **dict.fromkeys(("tb", "tc", "td", "tl", "tg", "period", "duration"), "s"),
+    **dict.fromkeys(("sds", "sd1", "sms", "sm1", "alpha_max", "z", "ss", "s1", "sas"), "g"),
+    **dict.fromkeys(("tb", "tc", "td", "tl", "tg", "tc_star", "period", "duration"), "s"),
     **dict.fromkeys(("distance", "depth"), "km"),
     "vs30": "m/s",
 }
@@ -99,7 +106,11 @@ def _settings(kind: str, text: str, make: Callable[..., Spectrum], *more: str) -
         if name not in (*parameters, *more):
             raise ValueError(f"{kind} has no {typed!r}. It takes {', '.join(parameters)}.")
         for key, parsed in _arguments(name, value if equals else "true").items():
-            if key in arguments:
+            if key == "units" and key not in parameters:
+                if parsed != "g":
+                    raise ValueError(f"{name} is in g, not {value!r}.")
+                continue
+            if key in arguments and (key, parsed) != ("units", arguments[key]):
                 raise ValueError(f"{key} is given twice in {text!r}.")
             arguments[key] = parsed
     required = [name for name, known in parameters.items() if known.default is known.empty]
@@ -125,15 +136,15 @@ def _arguments(name: str, value: str) -> dict[str, Any]:
     """The keywords that one `name=value` stands for."""
     if name in _WORDS:
         return {name: value if name == "units" else value.upper()}
-    if name == "vertical":
+    if name in ("vertical", "performance"):
         if value not in _FLAGS:
-            raise ValueError(f"vertical is true or false, not {value!r}.")
+            raise ValueError(f"{name} is true or false, not {value!r}.")
         return {name: _FLAGS[value]}
     quantity = _QUANTITY.fullmatch(value)
     if not quantity:
         raise ValueError(f"{name} must be a finite number, not {value!r}.")
     number, unit = float(quantity[1]), quantity[2].replace("²", "2").replace("^", "")
-    if name in ("ag", "pga", "sa") and unit:
+    if name in ("ag", "pga", "sa", "s_alpha", "s_beta") and unit:
         return {name: number, "units": unit}
     if name == "damping" and unit == "%":
         return {name: number / 100}

@@ -19,7 +19,14 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import to_si
 from gm_pipelines.targets import derived, scenario
 from gm_pipelines.targets.scatter import Scatter
-from gm_pipelines.targets.shapes import Shape, america, asia_pacific, check_damping, europe
+from gm_pipelines.targets.shapes import (
+    Shape,
+    america,
+    asia_pacific,
+    check_damping,
+    equipment,
+    europe,
+)
 
 # Sa at this period stands for the PGA, and a table's end may be rounded by this factor.
 _RIGID_PERIOD, _ROUNDED = 0.01, 1.011
@@ -83,11 +90,18 @@ class Spectrum:
     columns: "tuple[Spectrum, ...]" = ()
 
     eurocode8 = _constructor(europe.eurocode8)
+    eurocode8_2024 = _constructor(europe.eurocode8_2024)
+    ntc2018 = _constructor(europe.ntc2018)
+    tbdy2018 = _constructor(europe.tbdy2018)
     asce7 = _constructor(america.asce7)
     asce7_multi_period = _constructor(america.asce7_multi_period)
     rg160 = _constructor(america.rg160)
     gb50011 = _constructor(asia_pacific.gb50011)
     nzs1170 = _constructor(asia_pacific.nzs1170)
+    ts1170 = _constructor(asia_pacific.ts1170)
+    is1893 = _constructor(asia_pacific.is1893)
+    ac156 = _constructor(equipment.ac156)
+    ieee693 = _constructor(equipment.ieee693)
     scenario = _constructor(scenario.scenario)
     mixture = staticmethod(derived.mixture)
     conditioned = derived.conditioned

@@ -15,10 +15,11 @@ SHARES = (0.05, 0.75)
 
 @dataclass(frozen=True, eq=False)
 class StrongPhaseGoal:
-    """The shortest D5-75, and any least power at POWER_FREQUENCIES."""
+    """The shortest D5-75, and any least horizontal and vertical power at POWER_FREQUENCIES."""
 
     duration: float
     power: Array | None = None
+    vertical_power: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,29 @@
-"""US NRC Standard Review Plan 3.7.1, option 1, approach 2: each set of components on its own."""
+"""US NRC Standard Review Plan 3.7.1: one set of components (option 1), or several (option 2)."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.targets.codes.base import ENGINEER, Code, Motions, horizontals_of
+from gm_pipelines.targets.codes.base import Code, Limits
+from gm_pipelines.targets.codes.power import target_power
+from gm_pipelines.targets.codes.rules import Motions, Parts, by_part, components_of, mean_sa
 from gm_pipelines.targets.findings import Finding, at_least, at_most
-from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
-from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.measurement import MeasuredComponent
 from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 
 _SHORTEST_STRONG_PHASE = 6.0
+# Approach 1's frequencies in Hz: up to each of these, in these steps.
+_STEPS = {3.0: 0.1, 3.6: 0.15, 5.0: 0.2, 8.0: 0.25, 15.0: 0.5, 18.0: 1.0, 22.0: 2.0, 34.0: 3.0}
 
 
 class Srp371(Code):
     title = "US NRC SRP 3.7.1, option 1, approach 2"
-    usual_count = 1
-    fewest_records = 1
+    limits = Limits(0.9, 1.3)
+    usual_count = fewest_records = 1
     usual_components = 3
     fewest_components = 2
     margin = 1.08
@@ -27,97 +31,144 @@ class Srp371(Code):
     usual_duration = 12.0
     shortest_record = 20.0
     longest_dt = 0.01
-    spectral_limits = (0.9, 1.3)
-    band = matching_band = vertical_band = (0.02, 10.0)
+    band = matching_band = (0.02, 10.0)
+    unchecked: ClassVar[dict[str, str]] = {
+        "Fit to the event": "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the "
+        "controlling events"
+    }
 
     @cached_property
     def periods(self) -> Array:
         """From 0.1 to 50 Hz, 100 points a decade."""
         return np.geomspace(*self.band, 271)
 
+    @cached_property
+    def vertical_periods(self) -> Array:
+        return self.periods
+
     @property
     def further_conditions(self) -> dict[str, Any]:
         """The full target power, where 80% would pass, since checkers' windows differ."""
-        return {"strong_phase": StrongPhaseGoal(1.08 * _SHORTEST_STRONG_PHASE, self._target_power)}
+        return {
+            "strong_phase": StrongPhaseGoal(1.08 * _SHORTEST_STRONG_PHASE, *self._target_powers)
+        }
 
-    def judge(self, motions: Motions) -> list[Finding]:
-        parts = [part for motion in motions for part in motion.components]
-        steps = [(part.dt, f"in {part.name}") for part in parts]
-        lengths = [(part.length, f"in {part.name}") for part in parts]
-        strong = [(part.measures.duration_5_75, f"in {part.name}") for part in parts]
-        site = "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the controlling events"
-        alike = [(m.correlation, f"in {m.name}") for m in motions if m.correlation is not None]
-        _, *differ = self._counts(motions, "sets", "")
+    def _count(self, count: int) -> Finding:
+        requirement = f"At least {self.fewest_records}, each with both horizontals"
+        return at_least("Number of sets", requirement, self.fewest_records, "{}", [(count, "")])
+
+    def _spectra(self, motions: Motions) -> list[Finding]:
+        return []
+
+    def _verticals(self, motions: Motions) -> list[Finding]:
+        verticals = any(part.vertical for part in components_of(motions))
+        if verticals and self.vertical:
+            return []
+        why = "no vertical spectrum given" if verticals else "no vertical component"
+        return [Finding("Vertical spectrum", "The same rules, for the vertical", why)]
+
+    def _each_record(self, motions: Motions) -> list[Finding]:
+        singly = {part.name: [part] for part in components_of(motions)}
+        return self._each_set(motions) + self._response_and_power(singly)
+
+    def _each_set(self, motions: Motions) -> list[Finding]:
+        parts = components_of(motions)
         sizes = [(len(motion.horizontals), f"in {motion.name}") for motion in motions]
-        return [
+        steps, lengths = by_part(parts, lambda p: p.dt), by_part(parts, lambda p: p.length)
+        strong, least = by_part(parts, lambda p: p.measures.duration_5_75), _SHORTEST_STRONG_PHASE
+        findings = [
             at_least("Horizontals", "Two in every set", self.fewest_components, "{}", sizes),
             at_most("Time step", "At most 0.01 s", self.longest_dt, "{:g} s", steps),
             at_least("Length", "At least 20 s", self.shortest_record, "{:.2f} s", lengths),
-            at_least(
-                "Strong duration", "D5-75 at least 6 s", _SHORTEST_STRONG_PHASE, "{:.2f} s", strong
-            ),
-            *self._spectra(parts),
-            at_most("Correlation", "At most 0.16 within a set", 0.16, "{:.3f}", alike),
-            *differ,
-            *self._power(motions),
-            Finding("Fit to the event", site, ENGINEER),
+            at_least("Strong duration", "D5-75 at least 6 s", least, "{:.2f} s", strong),
+        ]
+        if found := [(m.correlation, f"in {m.name}") for m in motions if m.correlation is not None]:
+            requirement = "At most 0.16 between any two components of a set"
+            findings.append(at_most("Correlation", requirement, 0.16, "{:.3f}", found))
+        return findings
+
+    def _response_and_power(self, groups: Mapping[str, Parts]) -> list[Finding]:
+        """The rules on the mean spectra of each named group of components."""
+        ratios, powers = {}, {}
+        for name, parts in groups.items():
+            if target := self.required_vertical if parts[0].vertical else self.required:
+                target.require(*self.band, self.title)
+                ratios[name] = mean_sa(parts, self.periods) / target(self.periods)
+                power = np.mean([part.power for part in parts], axis=0)
+                powers[name] = power / self._target_powers[parts[0].vertical]
+        requirement = "At least 80% of the target power from 0.3 to 24 Hz"
+        lows = _extremes(powers, POWER_FREQUENCIES, np.argmin)
+        return [
+            *self._response(ratios),
+            at_least("Power spectrum", requirement, 0.8, "{:.1%}", lows),
         ]
 
-    def _judge_candidate(self, motion: MeasuredMotion, earlier: Motions) -> list[Finding]:
-        return self.judge([motion])
-
-    def _spectra(self, parts: list[MeasuredComponent]) -> list[Finding]:
-        ratios = {}
-        for part in parts:
-            if target := self.required_vertical if part.vertical else self.required:
-                target.require(*self.band, self.title)
-                ratios[part.name] = part.sa_at(self.periods) / target(self.periods)
-        ends, (lowest, highest) = _extremes(ratios, 1 / self.periods), self.spectral_limits
+    def _response(self, ratios: dict[str, Array]) -> list[Finding]:
+        highs = _extremes(ratios, 1 / self.periods, np.argmax)
         runs = [
-            (len(list(run)), f"in {name}")
+            (max((len(list(run)) for below, run in groupby(row < 1) if below), default=0), name)
             for name, row in ratios.items()
-            for below, run in groupby(row < 1)
-            if below
-        ] or [(0, "")]
-        grid = "of the target from 0.1 to 50 Hz, at 100 points a decade"
-        findings = [
-            at_least("Lower limit", f"Sa at least 90% {grid}", lowest, "{:.1%}", ends),
-            at_most("Upper limit", f"Sa at most 130% {grid}", highest, "{:.1%}", ends),
+        ]
+        runs = [(run, f"in {name}" if run else "") for run, name in runs]
+        requirement = f"Sa at most 130% of the target {self._grid}"
+        return [
+            self._lower_limit(ratios),
+            at_most("Upper limit", requirement, self.limits.highest, "{:.1%}", highs),
             at_most("Points below", "At most 9 adjacent points below the target", 9, "{}", runs),
         ]
-        verticals = any(part.vertical for part in parts)
-        if not (verticals and self.vertical):
-            why = "no vertical spectrum given" if verticals else "no vertical component"
-            findings.append(Finding("Vertical spectrum", "The same rules, for the vertical", why))
-        return findings
 
-    def _power(self, motions: Motions) -> list[Finding]:
-        rule = "Power spectrum"
-        requirement = "Horizontals at least 80% of the RG 1.60 target power from 0.3 to 24 Hz"
-        if self._target_power is None:
-            return [Finding(rule, "No gaps", "only RG 1.60 has a target power spectrum here")]
-        ratios = {part.name: part.power / self._target_power for part in horizontals_of(motions)}
-        lows = _extremes(ratios, POWER_FREQUENCIES)
-        findings = [at_least(rule, requirement, 0.8, "{:.1%}", lows)]
-        if any(part.vertical for motion in motions for part in motion.components):
-            findings.append(Finding("Vertical power", "No gaps", "the vertical has no target here"))
-        return findings
+    def _lower_limit(self, ratios: dict[str, Array]) -> Finding:
+        lows = _extremes(ratios, 1 / self.periods, np.argmin)
+        requirement = f"Sa at least 90% of the target {self._grid}"
+        return at_least("Lower limit", requirement, self.limits.lowest, "{:.1%}", lows)
+
+    @property
+    def _grid(self) -> str:
+        return f"at {len(self.periods)} points from {1 / self.band[1]:g} to {1 / self.band[0]:g} Hz"
 
     @cached_property
-    def _target_power(self) -> Array | None:
-        """In m²/s³, if the spectrum has the shape of RG 1.60, wherever it came from."""
-        pga = self.required(self.periods) / Spectrum.rg160(1.0)(self.periods)
-        if np.ptp(np.log(pga)) > 0.05:
-            return None
-        f = POWER_FREQUENCIES
-        at_one_g = np.select(
-            [f <= 2.5, f <= 9, f <= 16],
-            [0.419 * (f / 2.5) ** 0.2, 0.419 * (2.5 / f) ** 1.8, 0.0418 * (9 / f) ** 3],
-            0.00742 * (16 / f) ** 8,
-        )
-        return np.median(pga) ** 2 * at_one_g
+    def _target_powers(self) -> list[Array]:
+        """Of the horizontals, and of any vertical."""
+        return [target_power(s) for s in (self.required, self.required_vertical) if s]
 
 
-def _extremes(rows: dict[str, Array], hertz: Array) -> list[tuple[float, str]]:
-    ends = ((name, i) for name, row in rows.items() for i in (row.argmin(), row.argmax()))
-    return [(float(rows[name][i]), f"at {hertz[i]:.3g} Hz in {name}") for name, i in ends]
+class Srp371Approach1(Srp371):
+    title = "US NRC SRP 3.7.1, option 1, approach 1"
+    limits = Limits(0.9)
+    band = (1 / 34, 5.0)
+    matching_band = band
+
+    @cached_property
+    def periods(self) -> Array:
+        hertz = [0.2]
+        for last, step in _STEPS.items():
+            hertz += np.linspace(hertz[-1], last, round((last - hertz[-1]) / step) + 1)[1:].tolist()
+        return 1 / np.array(hertz[::-1])
+
+    def _response(self, ratios: dict[str, Array]) -> list[Finding]:
+        below = [(int((row < 1).sum()), f"in {name}") for name, row in ratios.items()]
+        requirement = "At most 5 points below the target"
+        return [self._lower_limit(ratios), at_most("Points below", requirement, 5, "{}", below)]
+
+
+class Srp371Option2(Srp371):
+    title = "US NRC SRP 3.7.1, option 2"
+    usual_count = fewest_records = 4
+
+    def _each_record(self, motions: Motions) -> list[Finding]:
+        return self._each_set(motions)
+
+    def _own_rules(self, motions: Motions) -> list[Finding]:
+        directions: dict[str, list[MeasuredComponent]] = {}
+        for motion in motions:
+            for number, part in enumerate(motion.components, start=1):
+                name = "V" if part.vertical else f"H{number}"
+                directions.setdefault(f"the mean of {name}", []).append(part)
+        return self._each_set(motions) + self._response_and_power(directions)
+
+
+def _extremes(rows: dict[str, Array], hertz: Array, pick: Any) -> list[tuple[float, str]]:
+    return [
+        (float(row[pick(row)]), f"at {hertz[pick(row)]:.3g} Hz in {name}")
+        for name, row in rows.items()
+    ]

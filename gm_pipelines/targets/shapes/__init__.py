@@ -9,6 +9,8 @@ from gm_pipelines.physics.units import GRAVITY, to_si
 #: The fields of a Spectrum. Its "vertical" holds the arguments that give the vertical one.
 Shape = dict[str, Any]
 Points = dict[float, float]
+#: Where two branches do not quite meet, the later one starts this far on.
+JUST_PAST = 1 + 1e-9
 
 
 def shape(points: Points, description: str, **fields: Any) -> Shape:
