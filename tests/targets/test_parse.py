@@ -26,6 +26,16 @@ EC8 = Spectrum.eurocode8(0.25, "C")
         ("rg160:pga=0.3", Spectrum.rg160(0.3)),
         ("gb50011:amax=0.16,tg=0.4", Spectrum.gb50011(0.16, 0.4)),
         ("nzs1170:z=0.4,class=d,r=1.3", Spectrum.nzs1170(0.4, "D", 1.3)),
+        (
+            "ec8-2024:s_alpha=6m/s2,s_beta=2m/s2,ground=C",
+            Spectrum.eurocode8_2024(6, 2, "C", units="m/s2"),
+        ),
+        ("ntc:ag=0.25,f0=2.4,tc_star=0.33s,ground=B", Spectrum.ntc2018(0.25, 2.4, 0.33, "B")),
+        ("tbdy:ss=1.2,s1=0.35,class=zc", Spectrum.tbdy2018(1.2, 0.35, "ZC")),
+        ("ts1170:pga=1.1g,sas=1.7,tc=0.7,td=2.5", Spectrum.ts1170(1.1, 1.7, 0.7, 2.5)),
+        ("is1893:z=0.36,soil=2", Spectrum.is1893(0.36, "II")),
+        ("ac156:sds=1,height=0.5,edition=22", Spectrum.ac156(1, 0.5, edition=22)),
+        ("ieee693:level=high,damping=2%", Spectrum.ieee693("high", damping=0.02)),
     ],
 )
 def test_spectra_as_they_are_typed(text, expected):
@@ -43,6 +53,9 @@ def test_spectra_as_they_are_typed(text, expected):
         ("ec8:ag=0.25mph,ground=C", "Unknown unit"),
         ("asce7:sds=9.8m/s2,sd1=0.6,tl=8", "sds is in g"),
         ("asce7:sds=1,sd1=0.6", "tl"),
+        ("ec8-2024:s_alpha=0.9,s_beta=0.3", "Give the units"),
+        ("ec8-2024:s_alpha=0.9g,s_beta=0.3g,ground=E", "Give f_alpha"),
+        ("ts1170:pga=8m/s2,sas=1.7,tc=0.7,td=2.5", "pga is in g"),
         ("nzs1170:z=0.4,class=C,n=1.2", "Give distance"),
         pytest.param("ec8:" + "9" * 20_000, "at most 4,096", id="long"),
         pytest.param("x" * 300 + "=1", "neither a file", id="long name"),

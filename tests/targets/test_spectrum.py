@@ -36,6 +36,20 @@ BY_HAND = [
     (Spectrum.nzs1170(0.4, "C", r=0.75, distance=2), {4: 0.07425}),
     (Spectrum.asce7_multi_period([0.1] * 22, "mce", tl=16), {12.5: 0.08, 20: 0.04}),
     (Spectrum.asce7_multi_period([0.1] * 22, "mce", tl=8), {20: 0.025}),
+    (Spectrum.asce7(1.2, 0.6, 8, cv=1.2).vertical, {0: 0.312, 0.1: 1.26, 1: 0.24, 10: 0.0184615}),
+    (Spectrum.asce7_multi_period([1.2] * 22, "mce", cv=1).vertical, {0.0375: 0.85, 0.2: 0.742462}),
+    (Spectrum.eurocode8_2024(0.5, 0.2, "C", units="g"), {0.02: 0.288, 0.06: 0.504, 0.5: 0.72}),
+    (Spectrum.eurocode8_2024(5, 2, units="m/s2"), {1: 2 / G, 3: 2 / 3 / G, 6: 1 / 6 / G}),
+    (Spectrum.ntc2018(0.25, 2.4, 0.32, "B", "T2"), {0: 0.348, 0.3: 0.8352, 4: 0.0599990}),
+    (Spectrum.tbdy2018(0.875, 0.35, "ZD"), {0: 0.4025, 0.3: 1.00625, 1: 0.6825, 12: 0.0284375}),
+    (Spectrum.tbdy2018(sds=1, sd1=0.6).vertical, {0: 0.32, 0.02: 0.56, 0.2: 0.8, 2: 0.08}),
+    (Spectrum.ts1170(0.8, 1.6, 0.5, 2), {0.05: 1.2, 0.5: 1.6, 2: 0.4, 8: 0.05}),
+    (Spectrum.is1893(0.36, "II"), {0.05: 0.315, 0.5: 0.45, 2: 0.1224, 5: 0.0612}),
+    (Spectrum.ac156(2), {0.02: 2.4, 0.2: 3.2, 10: 0.32}),
+    (Spectrum.ac156(1, 0.2, edition=22), {0: 0.4615385, 0.5: 1.1538462}),
+    (Spectrum.ac156(1).vertical, {0: 0.27, 0.5: 0.67}),
+    (Spectrum.ieee693("high", damping=0.02), {0: 0.5, 0.05: 0.732571, 0.5: 1.618134, 2: 0.740458}),
+    (Spectrum.ieee693("moderate", performance=True).vertical, {0: 0.4, 0.5: 1.0}),
 ]
 
 
