@@ -11,6 +11,8 @@ from gm_pipelines.io.atomic import reading
 _OUTPUTS = ("out", "report", "spectra")
 # Other text is an input only if it names a file: `--code ec8 --out ec8` reads no folder.
 _FOLDERS = ("records", "library", "source", "model", "checkpoint", "data")
+# What may follow the name of a spectrum's file.
+_CONDITION = re.compile(r"(?i)[,;:] ?(?:period|sa) ?=.*")
 
 
 class Command(TyperCommand):
@@ -28,7 +30,8 @@ class Command(TyperCommand):
         inputs = [
             text
             for name, given in ctx.params.items()
-            for text in map(str, given if isinstance(given, list | tuple) else [given])
+            for typed in map(str, given if isinstance(given, list | tuple) else [given])
+            for text in {typed, _CONDITION.sub("", typed)}
             if name not in _OUTPUTS and (name in _FOLDERS or isfile(text))  # noqa: PTH113
         ]
         try:

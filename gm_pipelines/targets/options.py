@@ -53,7 +53,12 @@ class Options:
         About("Match", "Match each component, or with rotd100 a pair's largest direction."),
     ] = True
     code: Annotated[
-        str | None, About("Code", "The rules to pass, such as ec8, asce7 or srp371.")
+        str | None,
+        About(
+            "Code",
+            "The rules to pass: ec8, ec8-2024, ntc, tbdy, asce7, gb50011, srp371, "
+            "srp371-approach1, srp371-option2 or shake-table.",
+        ),
     ] = None
     structure_periods: Annotated[
         tuple[float, ...],
@@ -70,6 +75,12 @@ class Options:
     scaled: Annotated[bool, About("Only scaled", "The records were only scaled, not matched.")] = (
         False
     )
+    length: Annotated[
+        float | None, About("Length", "For shake-table: by default 30 s.", "s", (10, 120))
+    ] = None
+    max_displacement: Annotated[
+        float | None, About("Largest displacement", "For shake-table.", "m", (0.001, 2))
+    ] = None
     arias_intensity: Annotated[
         float | None,
         About(

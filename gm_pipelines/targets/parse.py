@@ -72,11 +72,6 @@ def names_a_file(text: str) -> bool:
     return text.partition(":")[0].strip().lower() not in KINDS
 
 
-def file_of(text: str) -> str | None:
-    """The file that `text` names, if it names one."""
-    return None if not names_a_file(text) else text if _exists(text) else _CONDITION.sub("", text)
-
-
 def _typed(text: str, damping: float | None) -> Spectrum:
     terms, weights = [], []
     for term in re.split(r"(?i)\+\s*(?=scenario\s*:)", text):

@@ -116,6 +116,8 @@ class SuiteRequest(BaseModel, Options):
             self.structure_periods,
             self.period_range,
             self.scaled,
+            length=self.length,
+            max_displacement=self.max_displacement,
         )
 
     @cached_property
@@ -138,7 +140,8 @@ class SuiteRequest(BaseModel, Options):
         for spectrum in filter(None, (*horizontal, vertical)):
             band = rules.matching_band if rules else spectrum.band(self.period_range, band)
         energy = self._energy()
-        floors = energy.strong_phase and replace(energy.strong_phase, power=None)
+        floors = energy.strong_phase
+        floors = floors and replace(floors, power=floors.vertical_power)
         return Target(
             tuple(filter(None, horizontal)),
             vertical,
@@ -186,8 +189,11 @@ class SuiteRequest(BaseModel, Options):
     def _energy(self) -> Energy:
         energy = Energy(**{name: getattr(self, name) for name in _ENERGY})
         if self.rules:
-            energy = replace(energy, **self.rules.further_conditions)
-        if curve := self.husid:
+            further = self.rules.further_conditions
+            if "husid" in further:
+                self._excludes("code", "husid", "significant_duration", "onset", "centroid")
+            energy = replace(energy, **further)
+        if curve := energy.husid:
             onset, span = curve.onset, curve.significant_duration
             # A table may stop the moment that it reaches 1; the ground needs time to come to rest.
             times = np.union1d(
@@ -230,7 +236,7 @@ class SuiteRequest(BaseModel, Options):
         self._excludes("like", *spectra, "husid", *_ENERGY)
         self._excludes("husid", "significant_duration", "onset", "centroid")
         self._excludes("code", "second_spectrum")
-        for name in ("structure_periods", "level", "scaled"):
+        for name in ("structure_periods", "level", "scaled", "length", "max_displacement"):
             if getattr(self, name) and not self.code:
                 raise ValueError(f"`{name}` belongs to a code: give `code` too.")
         if self.husid:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 _SPECTRUM = (
     "A file, or ec8:ag=0.25,ground=C, asce7:sds=1,sd1=0.6,tl=8 (sms=, sm1= for MCE_R), "
     "rg160:pga=0.3, gb50011:alpha_max=0.16,tg=0.4, nzs1170:z=0.4,class=C or "
-    "scenario:magnitude=7,distance=20,vs30=400. Accelerations are in g."
+    "scenario:magnitude=7,distance=20,vs30=400 (add period=1,sa=0.8 to make it conditional). "
+    "Also ec8-2024, ntc, tbdy, ts1170, is1893, ac156 and ieee693. Accelerations are in g."
 )
 _VERTICAL = (
     "The vertical spectrum, or its ratio to the horizontal, such as 2/3. "

@@ -1,6 +1,7 @@
 """Planned suites pass their code, and each rule has a suite that breaks it alone."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -12,18 +13,31 @@ from gm_pipelines.physics.processing import resample
 from gm_pipelines.suites.check import check_suite
 from gm_pipelines.suites.generate import generate_suite
 from gm_pipelines.targets.codes import Srp371, code_named
-from gm_pipelines.targets.strong_phase import StrongPhaseGoal
+from gm_pipelines.targets.codes.power import derived_power, target_power
+from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 
 EC8, ASCE7, RG160 = Spectrum.eurocode8(0.2, "B"), Spectrum.asce7(1.0, 0.5, 8), Spectrum.rg160(0.3)
 RULES = {
     "ec8": {"spectrum": EC8, "structure_periods": [0.5]},
     "asce7": {"spectrum": ASCE7, "structure_periods": [1.0, 0.8]},
     "srp371": {"spectrum": RG160},
+    "ec8-2024": {"spectrum": EC8, "structure_periods": [0.5]},
+    "ntc": {"spectrum": Spectrum.ntc2018(0.2, 2.4, 0.3, "B"), "structure_periods": [0.5]},
+    "tbdy": {"spectrum": Spectrum.tbdy2018(sds=1, sd1=0.5), "structure_periods": [1.0]},
+    "srp371-approach1": {"spectrum": EC8},
+    "srp371-option2": {"spectrum": RG160},
+    "shake-table": {"spectrum": Spectrum.ac156(1), "length": 20, "max_displacement": 0.1},
 }
 PLANS = {
     "ec8": {"num_records": 3, "components": 3, "significant_duration": 12},
     "asce7": {"significant_duration": 7},
     "srp371": {"significant_duration": 10},
+    "ec8-2024": {"components": 1, "significant_duration": 6},
+    "ntc": {"num_records": 3, "components": 1},
+    "tbdy": {"components": 1, "significant_duration": 6},
+    "srp371-approach1": {"components": 2},
+    "srp371-option2": {"components": 2},
+    "shake-table": {},
 }
 
 
@@ -55,7 +69,7 @@ def broken(tmp_path_factory):
         folder = tmp_path_factory.mktemp("records")
         for record in records:
             write_record(record, folder)
-        suite = check_suite(folder, code=code, **RULES[code] | changes)
+        suite = check_suite(folder, code=code, **RULES.get(code, {}) | changes)
         names = [finding.rule for finding in suite.findings if finding.passed is False]
         assert suite.passed == (not names)
         return names
@@ -68,6 +82,17 @@ def scaled(records, factor, only=""):
         replace(r, acceleration=r.acceleration * (factor if r.name.endswith(only) else 1))
         for r in records
     ]
+
+
+def as_recorded(records, *events):
+    return [replace(r, metadata={"event": e}) for r, e in zip(records, cycle(events))]
+
+
+def reshaped(spectrum, period, factor, width=0.15):
+    """With a bump or a dip around one period."""
+    periods = np.r_[0, np.geomspace(0.01, 10, 400)]
+    near = np.abs(periods / period - 1) < width
+    return Spectrum(periods, spectrum(periods) * np.where(near, factor, 1), "m/s2")
 
 
 def drawn(pipe, spectrum, name, **conditions):
@@ -88,8 +113,8 @@ def test_a_planned_suite_passes_from_its_files_alone(code, suites, records, brok
 
 
 def test_the_plan_is_the_code_s(suites):
-    assert [len(suite.files) for suite in suites.values()] == [9, 22, 3]
-    assert [suite.summary.code.band for suite in suites.values()] == [
+    assert [len(suite.files) for suite in suites.values()] == [9, 22, 3, 7, 3, 11, 2, 8, 3]
+    assert [suite.summary.code.band for suite in suites.values()][:3] == [
         (0.1, 1),
         (0.16, 2),
         (0.02, 10),
@@ -181,8 +206,8 @@ def test_ec8_mean_pga(records, broken):
 def test_ec8_duration(pipe, records, broken):
     short = drawn(pipe, EC8.scaled(1.05), "short", significant_duration=9)
     assert broken("ec8", records["ec8"] + short) == ["Duration"]
-    assert broken("ec8", records["ec8"] + short, scaled=True) == []
-    recorded = [replace(r, metadata={"event": "Friuli"}) for r in short]
+    assert broken("ec8", records["ec8"] + as_recorded(short, ""), scaled=True) == []
+    recorded = as_recorded(short, "Friuli")
     assert broken("ec8", records["ec8"] + recorded) == []
 
 
@@ -250,7 +275,7 @@ def test_srp_time_step(records, broken):
 
 
 def test_srp_a_set_has_both_horizontals(records, broken):
-    assert broken("srp371", records["srp371"][:1]) == ["Horizontals"]
+    assert broken("srp371", records["srp371"][:1]) == ["Number of sets", "Horizontals"]
 
 
 @pytest.mark.parametrize(
@@ -308,7 +333,7 @@ def test_rules_that_cannot_be_checked_are_listed_as_such(suites):
     other = Spectrum.asce7(0.8, 0.45, 4)
     suite = check_suite(suites["srp371"].files, other, code="srp371")
     unchecked = [finding.rule for finding in suite.findings if finding.passed is None]
-    assert unchecked == ["Vertical spectrum", "Power spectrum", "Fit to the event"]
+    assert unchecked == ["Vertical spectrum", "Fit to the event"]
 
 
 def test_peer_s_files_are_paired(data):
@@ -316,3 +341,122 @@ def test_peer_s_files_are_paired(data):
     suite = check_suite(sorted(folder.glob("*.AT2")), ASCE7, code="asce7", structure_periods=[1])
     assert [len(motion.horizontals) for motion in suite.summary.motions] == [2] * 7
     assert not suite.passed
+
+
+def test_asce7_counts_pulses_in_place_of_the_directions(suites):
+    code = replace(suites["asce7"].summary.code, pulse_count=2)
+    first, second, *rest = suites["asce7"].summary.motions
+
+    def verdicts(*motions):
+        return {finding.rule: finding.passed for finding in code.judge([*motions, *rest])}
+
+    first = replace(first, pulse_period=3.0)
+    assert verdicts(first, replace(second, pulse_period=2.0))["Near a fault"]
+    assert verdicts(first, replace(second, pulse_period=None))["Near a fault"] is False
+    assert "Directions" not in verdicts(first, second)
+
+
+def test_annex_d(records, broken):
+    code, suite = "ec8-2024", records["ec8-2024"]
+    assert broken(code, suite[:6]) == ["Number of records"]
+    assert broken(code, suite, spectrum=reshaped(EC8, 0.3, 1.4, 0.05)) == ["Mean spectrum"]
+    assert broken(code, scaled(suite, 1.35)) == ["Upper limit"]
+    assert broken(code, scaled(suite, 0.93)) == ["Mean over the band"]
+    assert broken(code, scaled(scaled(suite, 1.1), 0.4, only=suite[0].name)) == ["Each record"]
+
+
+def test_room_on_spectra_alone_is_the_judge_s_margin(suites):
+    summary = suites["ec8-2024"].summary
+    mean = np.mean([part.sa_at(summary.code.periods) for part in summary.components], axis=0)
+    margins = [finding.margin for finding in summary.findings[1:4]]
+    room = summary.code.room(np.outer([1, 0.9, 1.4], mean))
+    assert room[0] == pytest.approx(min(margins))
+    assert (room[1:] < 0).all()
+
+
+def test_ntc(pipe, records, broken):
+    suite, site = records["ntc"], RULES["ntc"]["spectrum"]
+    assert broken("ntc", suite, spectrum=reshaped(site, 1.8, 1.2)) == ["Mean spectrum"]
+    assert broken("ntc", scaled(suite, 1.35)) == []
+    assert broken("ntc", scaled(suite, 1.35), scaled=True) == ["Upper limit"]
+    cut = each(lambda r: r.acceleration[: round(24 / r.dt)])(*suite)
+    assert broken("ntc", cut) == ["Length"]
+    assert broken("ntc", as_recorded(cut, "Emilia")) == []
+    short = drawn(pipe, site, "short", significant_duration=9, min_length=26)
+    assert broken("ntc", suite + short) == ["Duration"]
+
+
+def test_tbdy(records, broken):
+    suite, site = records["tbdy"], RULES["tbdy"]["spectrum"]
+    assert broken("tbdy", suite[1:]) == ["Number of records"]
+    bumped = reshaped(site, 4, 1.1)
+    assert broken("tbdy", suite, spectrum=bumped) == ["Mean spectrum"]
+    assert broken("tbdy", suite, spectrum=bumped, scaled=True) == []
+    assert broken("tbdy", as_recorded(suite, *"ABCD")) == []
+    assert broken("tbdy", as_recorded(suite, *"ABC")) == ["One earthquake"]
+
+
+def test_tbdy_holds_scaled_pairs_by_their_srss(suites, records, broken):
+    code = code_named("tbdy")(ASCE7, structure_periods=(1.0,), scaled=True)
+    srss = [np.hypot(*(p.own_sa for p in m.components)) for m in suites["asce7"].summary.motions]
+    measured = suites["asce7"].summary.components[0].periods
+    least = (np.interp(code.periods, measured, np.mean(srss, 0)) / ASCE7(code.periods)).min()
+    for factor, expected in ((1.31, []), (1.29, ["Mean spectrum"])):
+        suite = scaled(records["asce7"], factor / least)
+        assert broken("tbdy", suite, spectrum=ASCE7, scaled=True) == expected
+
+
+def test_gb50011(records, broken, tmp_path):
+    rules = {"spectrum": EC8, "structure_periods": [0.5, 0.2]}
+    made = records["ec8-2024"][:3]
+    suite = as_recorded(made[:2], "Wenchuan", "Lushan") + made[2:]
+    assert broken("gb50011", suite, **rules) == []
+    assert broken("gb50011", suite[:1] + made[1:], **rules) == ["Recordings"]
+    assert broken("gb50011", scaled(suite, 0.75), **rules) == ["Mean spectrum"]
+    assert broken("gb50011", scaled(suite, 1.25), **rules) == ["Upper limit"]
+    assert broken("gb50011", suite, spectrum=EC8, structure_periods=[3.9]) == ["Duration"]
+    with pytest.raises(ValueError, match="needs recordings"):
+        generate_suite(out=tmp_path / "suite", code="gb50011", **rules)
+
+
+def test_srp_approach_1(records, broken):
+    code, suite = "srp371-approach1", records["srp371-approach1"]
+    assert broken(code, scaled(suite, 1.5)) == []
+    assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.13, 0.2)) == ["Points below"]
+    assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.25, 0.02)) == ["Lower limit"]
+
+
+def test_srp_option_2_judges_the_mean_of_four_sets(records, broken):
+    code, suite = "srp371-option2", records["srp371-option2"]
+    assert broken(code, suite[:6]) == ["Number of sets"]
+    uneven = scaled(suite[:4], 0.8) + scaled(suite[4:], 1.2)
+    assert broken(code, uneven) == []
+    assert "Lower limit" in broken("srp371", uneven)
+    assert broken(code, scaled(suite, 1.25, only="H2")) == ["Upper limit"]
+
+
+def test_the_derived_power_of_rg160_is_near_appendix_a():
+    ratios = derived_power(RG160) / target_power(RG160)
+    assert ratios[POWER_FREQUENCIES < 11] == pytest.approx(1, abs=0.2)
+
+
+def test_srp_power_of_any_spectrum(pipe, broken):
+    long = drawn(pipe, EC8.scaled(1.1), "long", significant_duration=50, components=2)
+    assert broken("srp371-approach1", long) == ["Power spectrum"]
+
+
+def test_shake_table(records, broken):
+    code, suite = "shake-table", records["shake-table"]
+    assert broken(code, suite, spectrum=reshaped(Spectrum.ac156(1), 0.3, 1.15)) == ["Spectrum"]
+    assert broken(code, scaled(suite, 2)) == ["Displacement"]
+    assert broken(code, suite, length=19) == ["Length"]
+    padded = each(lambda r: np.pad(r.acceleration, (0, round(5 / r.dt))))(*suite)
+    assert broken(code, padded, length=25) == ["Strong motion"]
+    site = Spectrum.ac156(1)
+    rigid = Spectrum(np.r_[0, site.periods[1:]], np.r_[1.3 * site.sa[0], site.sa[1:]], "m/s2")
+    spiked = each(lambda r: r.acceleration + 0)(*suite)
+    for record in spiked:
+        record.acceleration[np.abs(record.acceleration).argmax()] *= 1.3
+    assert broken(code, spiked, spectrum=rigid) == ["Peaks"]
+    with pytest.raises(ValueError, match="takes a displacement of about"):
+        broken(code, suite, max_displacement=0.03)

@@ -25,7 +25,7 @@ class Asce7(Code):
         "Modal mass": "The band reaches down to the modes that make up 90% of the mass",
         "Simulated records": "They only supplement recorded motions",
     }
-    _vertical_limit = 1.0
+    vertical_limit = 1.0
 
     @cached_property
     def required(self) -> Spectrum:
@@ -34,18 +34,15 @@ class Asce7(Code):
                 "ASCE 7 chapter 16 takes the MCE_R spectrum, 1.5 times the design spectrum. "
                 "Say which this one is: give `level` as mce or design."
             )
-        return self.spectrum.scaled(self._to_mce)
+        return self._as_mce(self.spectrum)
 
     @cached_property
     def required_vertical(self) -> Spectrum | None:
-        if not self.vertical:
-            return None
-        level = self.vertical.level or self.spectrum.level
-        return self.vertical.scaled(MCE_OVER_DESIGN if level == "design" else 1.0)
+        return self.vertical and self._as_mce(self.vertical)
 
-    @property
-    def _to_mce(self) -> float:
-        return MCE_OVER_DESIGN if self.spectrum.level == "design" else 1.0
+    def _as_mce(self, spectrum: Spectrum) -> Spectrum:
+        level = spectrum.level or self.spectrum.level
+        return spectrum.scaled(MCE_OVER_DESIGN if level == "design" else 1.0)
 
     @property
     def limits(self) -> Limits:
@@ -59,7 +56,7 @@ class Asce7(Code):
     def _mean_name(self) -> str:
         return f"{'Scaled' if self.scaled else 'Matched'} suite: mean RotD100, against MCE_R,"
 
-    def _average(self, mean: Array) -> Array:
+    def average(self, mean: Array) -> Array:
         return mean.mean(-1) / self.required(self.periods).mean()
 
     def _own_rules(self, motions: Motions) -> list[Finding]:

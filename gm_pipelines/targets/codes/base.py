@@ -13,8 +13,9 @@ from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import rules
 from gm_pipelines.targets.codes.rules import ENGINEER, Motions, by_part, by_period
 from gm_pipelines.targets.findings import Finding, at_least, at_most, failures
-from gm_pipelines.targets.measurement import Goal, MeasuredMotion
+from gm_pipelines.targets.measurement import MeasuredMotion
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,6 @@ class Code:
     unchecked: ClassVar[dict[str, str]] = {}
 
     def __post_init__(self) -> None:
-        for period in self.structure_periods:
-            input_limits.within("`structure_periods`", period, (0.05, 10.0), "s")
         for spectrum in filter(None, (self.spectrum, self.vertical)):
             if not (self.any_damping or np.isclose(spectrum.damping, 0.05)):
                 raise ValueError(
@@ -129,10 +128,10 @@ class Code:
         return np.geomspace(*self.vertical_band, 200)
 
     @property
-    def goal(self) -> Goal:
+    def target(self) -> Target:
         """What to measure for `judge`."""
         periods = (*self.periods, *(self.vertical_periods if self.vertical else ()))
-        return Goal((self.required,), self.required_vertical, self.band, self.rotd100, periods)
+        return Target((self.required,), self.required_vertical, self.band, self.rotd100, periods)
 
     @property
     def matching_band(self) -> tuple[float, float]:
@@ -144,6 +143,17 @@ class Code:
     def further_conditions(self) -> dict[str, Any]:
         """What else the pipeline is asked for."""
         return {}
+
+    def check_plan(self, count: int, components: int, dt: float) -> None:
+        """Refuse to generate a suite that could not pass."""
+        for broken, need in (
+            (self.recorded_share, "recordings: select them, and fill the places that are left"),
+            (count < self.fewest_records, f"{self.fewest_records} records or more"),
+            (components < self.fewest_components, "pairs of horizontals"),
+            (dt > self.longest_dt, f"a time step of {self.longest_dt:g} s or less"),
+        ):
+            if broken:
+                raise ValueError(f"A suite for {self.title} needs {need}.")
 
     def check_duration(self, duration: float) -> None:
         if duration < self.shortest_duration:
@@ -169,9 +179,7 @@ class Code:
         target, limits = self.required(self.periods), self.limits
         ratios = mean / target
         room = np.minimum(ratios.min(-1) / limits.lowest - 1, 1 - ratios.max(-1) / limits.highest)
-        return (
-            np.minimum(room, self._average(mean) / limits.average - 1) if limits.average else room
-        )
+        return np.minimum(room, self.average(mean) / limits.average - 1) if limits.average else room
 
     def judge(self, motions: Motions) -> list[Finding]:
         """Every rule of the code, those that are not checked included."""
@@ -189,6 +197,10 @@ class Code:
             *self._origins(placed),
             *(Finding(*rule, ENGINEER) for rule in self.unchecked.items()),
         ]
+
+    def admits(self, motion: MeasuredMotion) -> bool:
+        """Whether it meets the rules that do not depend on the rest of a suite."""
+        return not failures([*self._each_record([motion]), rules.components_differ([motion])])
 
     def objections(self, motion: MeasuredMotion, earlier: Motions) -> list[str]:
         """Why `motion` should be drawn again, and not join the `earlier` ones."""
@@ -230,7 +242,8 @@ class Code:
         sa = self.of_pair(first.own_sa, others[0].own_sa, first.sa) if others else first.sa
         return np.interp(self.periods, first.periods, sa)
 
-    def _average(self, mean: Array) -> Array:
+    def average(self, mean: Array) -> Array:
+        """What `limits.average` is held against."""
         return (mean / self.required(self.periods)).mean(-1)
 
     def _spectra(self, motions: Motions) -> list[Finding]:
@@ -244,7 +257,7 @@ class Code:
             findings.append(at_most("Upper limit", requirement, limits.highest, "{:.1%}", values))
         if limits.average:
             requirement = f"{what} at least {limits.average:.0%} of the target on average {band}"
-            values = [(float(self._average(held.mean(axis=0))), "")]
+            values = [(float(self.average(held.mean(axis=0))), "")]
             rule = "Mean over the band"
             findings.append(at_least(rule, requirement, limits.average, "{:.1%}", values))
         if limits.each:
@@ -282,7 +295,7 @@ class Code:
         return [at_most("Directions", requirement, limit, "{:.1%}", by_period(apart, self.periods))]
 
     @property
-    def _vertical_limit(self) -> float:
+    def vertical_limit(self) -> float:
         return self.limits.lowest
 
     def _verticals(self, motions: Motions) -> list[Finding]:
@@ -294,7 +307,7 @@ class Code:
         target.require(*self.vertical_band, "the rule on verticals")
         periods = self.vertical_periods
         ratios = rules.mean_sa(verticals, periods) / target(periods)
-        return [rules.covers(rule, what, ratios, periods, self._vertical_limit)]
+        return [rules.covers(rule, what, ratios, periods, self.vertical_limit)]
 
     def _is_recording(self, motion: MeasuredMotion) -> bool:
         """One that names its earthquake, or that the user says was only scaled."""

@@ -72,12 +72,9 @@ def records_differ(motions: Motions, copies: dict[int, int]) -> Finding:
 
 
 def components_differ(motions: Motions) -> Finding:
-    rule = "Components differ"
     requirement = f"Not one accelerogram twice in a record: correlation at most {SAME} at any lag"
     alike = [(r, f"in {m.name}") for m in motions if (r := m.shifted_correlation) is not None]
-    if not alike:
-        return Finding(rule, requirement, "single components")
-    return at_most(rule, requirement, SAME, "{:.2f}", alike)
+    return at_most("Components differ", requirement, SAME, "{:.2f}", alike)
 
 
 def from_one_earthquake(recordings: Motions, most: int) -> Finding:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gm_pipelines import limits as input_limits
 from gm_pipelines.targets.codes import rules
 from gm_pipelines.targets.codes.base import Code, Limits
 from gm_pipelines.targets.codes.rules import Motions, by_part
@@ -61,9 +60,7 @@ class ShakeTable(Code):
         return self.length or _USUAL_LENGTH
 
     def _check_table_limits(self) -> None:
-        input_limits.within("`length`", self._length, (10, 120), "s")
-        if self.max_displacement is not None:
-            input_limits.within("`max_displacement`", self.max_displacement, (0.001, 2), "m")
+        """They are this code's own."""
 
     def _own_band(self) -> tuple[float, float]:
         """AC156's, and down to three quarters of the lowest resonance if that is lower."""
