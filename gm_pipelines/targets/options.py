@@ -56,8 +56,9 @@ class Options:
         str | None,
         About(
             "Code",
-            "The rules to pass: ec8, ec8-2024, ntc, tbdy, asce7, gb50011, srp371, "
-            "srp371-approach1, srp371-option2 or shake-table.",
+            "The rules to pass: ec8, ec8-2024, ntc, tbdy, asce7, gb50011, "
+            "srp371, srp371-approach1, "
+            "srp371-option2 or shake-table.",
         ),
     ] = None
     structure_periods: Annotated[

@@ -134,7 +134,7 @@ class SuiteRequest(BaseModel, Options):
         )
         if rules:
             required = (rules.required, None, rules.required_vertical)
-            spectra = tuple(s and s.scaled(rules.margin) for s in required)  # type: ignore[assignment]
+            spectra = tuple(s and rules.aim(s) for s in required)  # type: ignore[assignment]
         *horizontal, vertical = spectra
         vertical = vertical if self.component_count == 3 else None
         for spectrum in filter(None, (*horizontal, vertical)):
@@ -193,7 +193,7 @@ class SuiteRequest(BaseModel, Options):
             if "husid" in further:
                 self._excludes("code", "husid", "significant_duration", "onset", "centroid")
             energy = replace(energy, **further)
-        if curve := energy.husid:
+        if curve := self.husid or energy.husid:
             onset, span = curve.onset, curve.significant_duration
             # A table may stop the moment that it reaches 1; the ground needs time to come to rest.
             times = np.union1d(

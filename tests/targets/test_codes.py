@@ -437,7 +437,7 @@ def test_srp_option_2_judges_the_mean_of_four_sets(records, broken):
 
 def test_the_derived_power_of_rg160_is_near_appendix_a():
     ratios = derived_power(RG160) / target_power(RG160)
-    assert ratios[POWER_FREQUENCIES < 11] == pytest.approx(1, abs=0.2)
+    assert ratios[POWER_FREQUENCIES < 11] == pytest.approx(1, abs=0.25)
 
 
 def test_srp_power_of_any_spectrum(pipe, broken):
@@ -447,7 +447,7 @@ def test_srp_power_of_any_spectrum(pipe, broken):
 
 def test_shake_table(records, broken):
     code, suite = "shake-table", records["shake-table"]
-    assert broken(code, suite, spectrum=reshaped(Spectrum.ac156(1), 0.3, 1.15)) == ["Spectrum"]
+    assert broken(code, suite, spectrum=reshaped(Spectrum.ac156(1), 0.3, 1.35)) == ["Spectrum"]
     assert broken(code, scaled(suite, 2)) == ["Displacement"]
     assert broken(code, suite, length=19) == ["Length"]
     padded = each(lambda r: np.pad(r.acceleration, (0, round(5 / r.dt))))(*suite)

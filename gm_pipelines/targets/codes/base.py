@@ -139,6 +139,10 @@ class Code:
         shortest, longest = self.required.band(None, (0.05, 4.0))
         return min(self.band[0], shortest), max(self.band[1], longest)
 
+    def aim(self, spectrum: Spectrum) -> Spectrum:
+        """What records are matched to, for a required spectrum."""
+        return spectrum.scaled(self.margin)
+
     @property
     def further_conditions(self) -> dict[str, Any]:
         """What else the pipeline is asked for."""

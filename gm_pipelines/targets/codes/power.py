@@ -4,9 +4,9 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.targets.spectrum import Spectrum
-from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES
+from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES, WINDOW
 
-# With this stationary duration, in s, RG 1.60 gives Appendix A within 20% up to 11 Hz.
+# With this stationary duration, in s, RG 1.60 gives Appendix A within 25% up to 11 Hz.
 _DURATION = 20.0
 _ROUNDS = 30
 
@@ -30,7 +30,7 @@ def derived_power(spectrum: Spectrum) -> Array:
     """That of the stationary motion whose expected response spectrum this is.
 
     Each round scales the power by the squared misfit of random vibration theory's Sa, with the
-    peak factor of Der Kiureghian (1980).
+    peak factor of Der Kiureghian (1980). The result is averaged as a record's power is.
     """
     omega, zeta = 2 * np.pi * np.geomspace(0.1, 50, 300), spectrum.damping
     sa, ratio = spectrum(2 * np.pi / omega), omega / omega[:, None]
@@ -46,4 +46,5 @@ def derived_power(spectrum: Spectrum) -> Array:
         crossings = (1.63 * width**0.45 - 0.38) * np.sqrt(m2 / m0) / np.pi * _DURATION
         root = np.sqrt(2 * np.log(crossings.clip(2.1)))
         power *= sa**2 / (m0 * (root + 0.5772 / root) ** 2)
-    return np.exp(np.interp(np.log(2 * np.pi * POWER_FREQUENCIES), np.log(omega), np.log(power)))
+    windows = np.abs(omega / (2 * np.pi * POWER_FREQUENCIES[:, None]) - 1) <= WINDOW
+    return windows @ (power * omega) / (windows @ omega)

@@ -1,11 +1,11 @@
 """A shake table's motion: it covers a required spectrum, within the table's time and stroke."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from gm_pipelines.physics.arrays import Array
 from gm_pipelines.targets.codes import rules
 from gm_pipelines.targets.codes.base import Code, Limits
 from gm_pipelines.targets.codes.rules import Motions, by_part
@@ -16,7 +16,9 @@ from gm_pipelines.targets.spectrum import Spectrum
 _USUAL_LENGTH, _STRONG_SHARE, _LENGTH_TOLERANCE = 30.0, 2 / 3, 0.02
 # Beyond the band, Sd falls to this share of the limit on displacement, within so many times the
 # band's longest period. An oscillator's Sd is at most so many times the table's.
-_AIMED_DISPLACEMENT, _FALL, _MOST_AMPLIFICATION = 0.75, 2.5, 3.0
+_AIMED_DISPLACEMENT, _FALL, _MOST_AMPLIFICATION = 0.75, 2.5, 4.0
+# Over the PGA, and the periods in s over which a plateau that is lower is raised to it.
+_LEAST_PLATEAU, _RISE = 1.6, (0.03, 0.1)
 
 
 class ShakeTable(Code):
@@ -32,15 +34,7 @@ class ShakeTable(Code):
     }
 
     @cached_property
-    def required(self) -> Spectrum:
-        return self._within_the_stroke(self.spectrum)
-
-    @cached_property
-    def required_vertical(self) -> Spectrum | None:
-        return self.vertical and self._within_the_stroke(self.vertical)
-
-    @cached_property
-    def vertical_periods(self) -> Any:
+    def vertical_periods(self) -> Array:
         return self.periods
 
     @property
@@ -51,7 +45,7 @@ class ShakeTable(Code):
     def further_conditions(self) -> dict[str, Any]:
         """Steady shaking between a rise and a decay, with D5-95 a little over its least."""
         times = np.linspace(0, self._length, 61)
-        power = np.interp(times / self._length, (0, 0.12, 0.88, 1), (0.01, 1, 1, 0.01)) ** 2
+        power = np.interp(times / self._length, (0, 0.08, 0.75, 1), (0.01, 1, 1, 0.01)) ** 2
         energy = np.cumsum(np.r_[0, power[1:] + power[:-1]])
         return {"husid": HusidCurve(times, energy / energy[-1])}
 
@@ -66,12 +60,17 @@ class ShakeTable(Code):
         """AC156's, and down to three quarters of the lowest resonance if that is lower."""
         return 1 / 33.3, max(1 / 1.3, *(period / 0.75 for period in (0, *self.structure_periods)))
 
-    def _within_the_stroke(self, spectrum: Spectrum) -> Spectrum:
-        """The spectrum over the band. Beyond it, where no rule holds, the table moves little."""
+    def aim(self, spectrum: Spectrum) -> Spectrum:
+        """Above the spectrum over the band. Beyond it, where no rule holds, the table moves little.
+
+        A plateau that is hardly above the PGA is raised, since only spikes could match it.
+        """
         spectrum.require(*self.band, self.title)
-        periods = np.append(spectrum.periods[spectrum.periods < self.band[1]], self.band[1])
-        sa = spectrum(periods)
-        displacements = self.margin * sa * (periods / (2 * np.pi)) ** 2
+        periods = np.union1d(spectrum.periods[spectrum.periods < self.band[0]], self.periods)
+        sa = self.margin * spectrum(periods)
+        lift = max(1, _LEAST_PLATEAU * sa[0] / sa.max())
+        sa *= lift ** np.interp(np.log(periods.clip(1e-3)), np.log(_RISE), (0, 1))
+        displacements = sa * (periods / (2 * np.pi)) ** 2
         limit = self.max_displacement or np.inf
         if (least := displacements.max() / _MOST_AMPLIFICATION) > limit:
             raise ValueError(
@@ -79,14 +78,13 @@ class ShakeTable(Code):
                 f"{least:.3g} m or more, and `max_displacement` is {limit:g} m."
             )
         fall = min(1, _AIMED_DISPLACEMENT * limit / displacements[-1]) / _FALL**2
-        return replace(
-            spectrum,
-            periods=np.append(periods, _FALL * periods[-1]),
-            sa=np.append(sa, fall * sa[-1]),
+        return Spectrum(
+            np.append(periods, _FALL * periods[-1]),
+            np.append(sa, fall * sa[-1]),
+            "m/s2",
+            spectrum.damping,
             tl=_FALL * periods[-1],
-            description=f"{spectrum.description}, lowered beyond {periods[-1]:.3g} s",
-            linear=(0, periods[-1]) if spectrum.linear is True else spectrum.linear,
-            recipe=None,
+            description=f"a cover of {spectrum.description}, lowered beyond {periods[-1]:.3g} s",
         )
 
     def _spectra(self, motions: Motions) -> list[Finding]:
@@ -99,6 +97,8 @@ class ShakeTable(Code):
         parts = rules.components_of(motions)
         targets = {False: self.required, True: self.required_vertical}
         held = [(part, target) for part in parts if (target := targets[part.vertical])]
+        for _, target in held:
+            target.require(*self.band, self.title)
         lowest = np.min([p.sa_at(self.periods) / t(self.periods) for p, t in held], axis=0)
         peaks = [(p.half_cycles.third_peak / float(t(0)), f"in {p.name}") for p, t in held]
         errors = by_part(parts, lambda part: abs(part.length / self._length - 1))
