@@ -1,5 +1,5 @@
-"""Do suites pass their code first time? Ten targets a code, each judged from its AT2 files twice:
-by `check`, and by the rules written again here on the independent scorer.
+"""Do suites pass their code first time? Each is judged from its AT2 files by `check`, and for the
+first three codes also by the rules written again here on the independent scorer.
 
 python -m benchmarks.code_suites [--seed N] [CODE ...]
 """
@@ -59,6 +59,25 @@ TARGETS = {
         ("ec8:ag=0.12,ground=B,type=2", [], None),
         ("scenario:magnitude=6.8,distance=15,vs30=1100,epsilon=1", [], None),
         ("asce7:sds=0.9,sd1=0.4,tl=8", [], 20.0),
+    ],
+    "ec8-2024": [
+        ("ec8-2024:s_alpha=6m/s2,s_beta=2m/s2,ground=C", [1.0], None),
+        ("ec8-2024:s_alpha=2m/s2,s_beta=0.4m/s2", [0.4], 8.0),
+    ],
+    "ntc": [
+        ("ntc:ag=0.26,f0=2.36,tc_star=0.35,ground=C", [1.4], None),
+        ("ntc:ag=0.07,f0=2.6,tc_star=0.27,ground=A", [0.3], 15.0),
+    ],
+    "tbdy": [
+        ("tbdy:ss=1.2,s1=0.35,class=ZD", [1.5], None),
+        ("tbdy:ss=0.4,s1=0.1,class=ZB", [0.5], None),
+    ],
+    "srp371-approach1": [("rg160:pga=0.3", [], None), ("ec8:ag=0.2,ground=D", [], 20.0)],
+    "srp371-option2": [("rg160:pga=0.3", [], None), ("asce7:sds=1,sd1=0.5,tl=8,cv=1.1", [], None)],
+    "shake-table": [
+        ("ac156:sds=2", [], None),
+        ("ac156:sds=1,height=0.3,edition=22", [], None),
+        ("ieee693:level=high,damping=2%", [2.0], None),
     ],
 }
 # A rule's name, and its value over its limit, turned so that 1 or more passes.
@@ -144,7 +163,7 @@ def attempts(code: str, settings: Namespace, passes: list[bool]) -> Iterator[lis
         rules = {"code": code, "structure_periods": structure, "progress": False}
         if code == "asce7":
             rules["level"] = spectrum.level or "mce"
-        if code == "srp371":
+        if code.startswith("srp371"):
             rules["vertical_spectrum"] = _vertical(spectrum)
         with TemporaryDirectory() as scratch:
             out, seed, start = Path(scratch, "suite"), settings.seed + index, time.process_time()
@@ -155,7 +174,10 @@ def attempts(code: str, settings: Namespace, passes: list[bool]) -> Iterator[lis
             if made.passed:
                 by_record = groupby(sorted(out.glob("*.AT2")), lambda path: path.name.split("_")[1])
                 records = [list(map(Motion.read_at2, paths)) for _, paths in by_record]
-                ratios = JUDGES[code](records, spectrum, structure)
+                checked = [f for f in made.findings if f.margin]
+                ratios = {finding.rule: 1 + finding.margin for finding in checked}
+                if code in JUDGES:
+                    ratios = JUDGES[code](records, spectrum, structure)
                 passed = min(ratios.values()) >= 1 and check_suite(out, spectrum, **rules).passed
                 rule = min(ratios.keys() - {"count", "time step"}, key=ratios.get)
                 tightest = f"{rule} {ratios[rule] - 1:+.1%}"

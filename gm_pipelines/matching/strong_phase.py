@@ -1,4 +1,4 @@
-"""Floors under a record's strong phase, T5 to T75: on its length, and on its power spectrum.
+"""Floors under a record's strong phase, T5 to T75: on its length, power spectrum and peaks.
 
 Matching Sa leaves gaps in the power, often to a tenth of the mean, which nuclear rules forbid.
 """
@@ -12,6 +12,7 @@ from gm_pipelines.targets.strong_phase import (
     SHARES,
     WINDOW,
     StrongPhaseGoal,
+    highest_half_cycles,
     strong_phase,
     strong_phase_power,
 )
@@ -21,18 +22,23 @@ _NEIGHBOURS = 4
 # A floor gets a row before it is reached, or a step for another row would go through it.
 _NEAR = 1.2
 _NO_CEILING = 100.0
+_PEAKS = 3
 
 
 class StrongPhaseRows:
     def __init__(self, goal: StrongPhaseGoal) -> None:
-        self.duration, self.power = goal.duration, goal.power
+        self.duration, self.power, self.peak = goal.duration, goal.power, goal.peak
         self.row_count = 1 if goal.power is None else 1 + len(POWER_FREQUENCIES) // _NEIGHBOURS
+        self.row_count += _PEAKS if goal.peak else 0
 
     def misfit(self, acceleration: Array, dt: float) -> float:
         """How far the record is under its floors, beyond what the rows' softness leaves."""
         share = strong_phase(acceleration, dt)[1] / self.duration
         if self.power is not None:
             share = min(share, 1.03 * (strong_phase_power(acceleration, dt) / self.power).min())
+        if self.peak:
+            lowest = highest_half_cycles(acceleration, _PEAKS)[-1]
+            share = min(share, 1.03 * np.abs(acceleration[lowest]).max() / self.peak)
         return 0.1 * max(0.0, 0.98 - share)
 
     def rows(
@@ -49,6 +55,11 @@ class StrongPhaseRows:
         gradients[0], gradients[1:] = 2 * weights * smoothed, 0
         centres, plays = np.zeros(self.row_count), np.full(self.row_count, _NO_CEILING)
         centres[0] = _NO_CEILING - weights @ acceleration**2
+        if self.peak:  # each row is the share by which a half-cycle grows
+            for row, half in enumerate(highest_half_cycles(acceleration, _PEAKS), -_PEAKS):
+                cycle = acceleration[half]
+                gradients[row, half] = cycle / (cycle @ cycle)
+                centres[row] = _NO_CEILING + self.peak / np.abs(cycle).max() - 1
         if self.power is None:
             return centres, plays
 

@@ -140,8 +140,7 @@ class SuiteRequest(BaseModel, Options):
         for spectrum in filter(None, (*horizontal, vertical)):
             band = rules.matching_band if rules else spectrum.band(self.period_range, band)
         energy = self._energy()
-        floors = energy.strong_phase
-        floors = floors and replace(floors, power=floors.vertical_power)
+        floors = energy.strong_phase and energy.strong_phase.vertical
         return Target(
             tuple(filter(None, horizontal)),
             vertical,

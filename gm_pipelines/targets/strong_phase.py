@@ -15,11 +15,13 @@ SHARES = (0.05, 0.75)
 
 @dataclass(frozen=True, eq=False)
 class StrongPhaseGoal:
-    """The shortest D5-75, and any least horizontal and vertical power at POWER_FREQUENCIES."""
+    """The shortest D5-75, any least power at POWER_FREQUENCIES, and a level for three peaks."""
 
     duration: float
     power: Array | None = None
-    vertical_power: Array | None = None
+    peak: float | None = None
+    #: The vertical's, where these are the horizontals'.
+    vertical: "StrongPhaseGoal | None" = None
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,16 @@ class HalfCycles:
 
     @classmethod
     def of(cls, acceleration: Array, dt: float) -> "HalfCycles":
-        size, starts = np.abs(acceleration), 1 + np.flatnonzero(np.diff(acceleration > 0))
-        peaks = np.sort(np.r_[0, 0, np.maximum.reduceat(size, np.r_[0, starts])])
-        return cls(float(peaks[-3]), float(dt * np.ptp(np.flatnonzero(size >= 0.1 * size.max()))))
+        size = np.abs(acceleration)
+        third = size[highest_half_cycles(acceleration, 3)[-1]].max()
+        return cls(float(third), float(dt * np.ptp(np.flatnonzero(size >= 0.1 * size.max()))))
+
+
+def highest_half_cycles(acceleration: Array, count: int) -> list[slice]:
+    starts = np.r_[0, 1 + np.flatnonzero(np.diff(acceleration > 0))]
+    order = np.argsort(-np.maximum.reduceat(np.abs(acceleration), starts))
+    ends = np.append(starts[1:], len(acceleration))
+    return [slice(starts[index], ends[index]) for index in order[:count]]
 
 
 def strong_phase_power(acceleration: Array, dt: float) -> Array:

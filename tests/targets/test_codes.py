@@ -457,6 +457,6 @@ def test_shake_table(records, broken):
     spiked = each(lambda r: r.acceleration + 0)(*suite)
     for record in spiked:
         record.acceleration[np.abs(record.acceleration).argmax()] *= 1.3
-    assert broken(code, spiked, spectrum=rigid) == ["Peaks"]
+    assert broken(code, spiked, spectrum=rigid, max_displacement=None) == ["Peaks"]
     with pytest.raises(ValueError, match="takes a displacement of about"):
         broken(code, suite, max_displacement=0.03)

@@ -12,6 +12,7 @@ from gm_pipelines.targets.codes.rules import Motions, by_part
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.findings import Finding, at_least, at_most
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.strong_phase import StrongPhaseGoal
 
 _USUAL_LENGTH, _STRONG_SHARE, _LENGTH_TOLERANCE = 30.0, 2 / 3, 0.02
 # Beyond the band, Sd falls to this share of the limit on displacement, within so many times the
@@ -47,7 +48,10 @@ class ShakeTable(Code):
         times = np.linspace(0, self._length, 61)
         power = np.interp(times / self._length, (0, 0.08, 0.75, 1), (0.01, 1, 1, 0.01)) ** 2
         energy = np.cumsum(np.r_[0, power[1:] + power[:-1]])
-        return {"husid": HusidCurve(times, energy / energy[-1])}
+        floors = None
+        for spectrum in filter(None, (self.vertical, self.spectrum)):
+            floors = StrongPhaseGoal(self._length / 4, peak=float(spectrum(0)), vertical=floors)
+        return {"husid": HusidCurve(times, energy / energy[-1]), "strong_phase": floors}
 
     @property
     def _length(self) -> float:
@@ -71,7 +75,7 @@ class ShakeTable(Code):
         lift = max(1, _LEAST_PLATEAU * sa[0] / sa.max())
         sa *= lift ** np.interp(np.log(periods.clip(1e-3)), np.log(_RISE), (0, 1))
         displacements = sa * (periods / (2 * np.pi)) ** 2
-        limit = self.max_displacement or np.inf
+        limit = self.max_displacement or displacements.max() / 2
         if (least := displacements.max() / _MOST_AMPLIFICATION) > limit:
             raise ValueError(
                 f"Covering this spectrum up to {self.band[1]:.3g} s takes a displacement of about "

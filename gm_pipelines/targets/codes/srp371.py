@@ -49,9 +49,9 @@ class Srp371(Code):
     @property
     def further_conditions(self) -> dict[str, Any]:
         """The full target power, where 80% would pass, since checkers' windows differ."""
-        return {
-            "strong_phase": StrongPhaseGoal(1.08 * _SHORTEST_STRONG_PHASE, *self._target_powers)
-        }
+        least, (power, *upward) = 1.08 * _SHORTEST_STRONG_PHASE, self._target_powers
+        vertical = StrongPhaseGoal(least, upward[0]) if upward else None
+        return {"strong_phase": StrongPhaseGoal(least, power, vertical=vertical)}
 
     def _count(self, count: int) -> Finding:
         requirement = f"At least {self.fewest_records}, each with both horizontals"
