@@ -24,6 +24,7 @@ _MODULE_OF = {
     "WavefieldTask": "wavefield.training.task",
     "check_suite": "suites.check",
     "classify_pulse": "physics.pulses",
+    "generate_stripes": "suites.stripes",
     "generate_suite": "suites.generate",
     "group_components": "io.recordings",
     "intensity_measures": "physics.intensity",

@@ -7,7 +7,17 @@ import warnings
 
 import typer
 
-from gm_pipelines.cli import check, evaluate, generate, match, measure, prepare, publish, wavefield
+from gm_pipelines.cli import (
+    check,
+    evaluate,
+    generate,
+    match,
+    measure,
+    prepare,
+    publish,
+    stripes,
+    wavefield,
+)
 from gm_pipelines.cli.command import Command
 
 app = typer.Typer(
@@ -19,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     generate.generate,
+    stripes.stripes,
     match.match,
     measure.measure,
     check.check,

@@ -7,11 +7,10 @@ from typer import Argument
 
 from gm_pipelines.cli import options as shared
 from gm_pipelines.cli.display import show_suite
+from gm_pipelines.targets.options import CHECK_FIELDS
 
 
-@shared.with_request(
-    "period_range", "code", "structure_periods", "level", "scaled", "match", "significant_duration"
-)
+@shared.with_request(*CHECK_FIELDS)
 def check(
     spectra: shared.Spectra,
     fields: dict[str, Any],

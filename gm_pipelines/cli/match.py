@@ -7,9 +7,10 @@ from typer import Argument
 
 from gm_pipelines.cli import options as shared
 from gm_pipelines.cli.display import show_suite
+from gm_pipelines.targets.options import MATCH_FIELDS
 
 
-@shared.with_request("period_range", "max_matching_steps")
+@shared.with_request(*MATCH_FIELDS)
 def match(
     spectra: shared.Spectra,
     fields: dict[str, Any],

@@ -88,5 +88,5 @@ def _option(name: str) -> tuple[Any, Any]:
     elif kind == str | None:
         metavar = "TARGET" if name.endswith("spectrum") else "NAME"
     elif kind == tuple[float, float] | None:
-        metavar = "SHORTEST LONGEST"
+        metavar = "MAGNITUDE KM" if name == "earthquake" else "SHORTEST LONGEST"
     return Annotated[kind | None, text(metavar, about.help, *flags)], None

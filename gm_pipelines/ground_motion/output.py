@@ -50,7 +50,12 @@ class GroundMotionOutput(BaseOutput, Viewable):
 
     def motion(self, index: int, name: str = "") -> Recording:
         ground = self.acceleration[index, :, : self.lengths[index]]
-        return motion_of(ground, self.dt, name or f"record_{index + 1}")
+        return motion_of(
+            ground,
+            self.dt,
+            name or f"record_{index + 1}",
+            self.targets[index].pulse_period is not None,
+        )
 
     def records(self, index: int) -> list[Record]:
         """The components of one record."""

@@ -1,9 +1,11 @@
 """Accelerograms that match a response spectrum and an energy history."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,18 +22,24 @@ from gm_pipelines.ground_motion.models.denoiser import PacketDenoiser
 from gm_pipelines.ground_motion.models.representations import StandardizedPacket, WhitenedPacket
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
 from gm_pipelines.ground_motion.output import GroundMotionOutput, stack_padded
-from gm_pipelines.ground_motion.plan import Plan, plan_record, plausible_duration
-from gm_pipelines.matching.block import BLOCK_RECORDS, Block
+from gm_pipelines.ground_motion.plan import Plan, at_model_periods, plan_record, plausible_duration
+from gm_pipelines.ground_motion.pulses import with_pulse
+from gm_pipelines.io.recordings import Recording
+from gm_pipelines.matching.block import Block, blocks_of, motion_of
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arias_intensity
-from gm_pipelines.physics.threads import map_in_threads, thread_count
-from gm_pipelines.targets.request import SuiteRequest, check_batch
+from gm_pipelines.physics.processing import on_one_axis
+from gm_pipelines.physics.threads import map_overlapped, side_by_side
+from gm_pipelines.targets.feasibility import check_batch
+from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.target import Target
+from gm_pipelines.targets.variation import record_targets
 
 Asked = Spectrum | Sequence[Spectrum | Sequence[Spectrum]] | SuiteRequest | None
 
 _PROBE_RECORDS = 9
+_BLOCKS_AT_ONCE = 8
 
 
 class GroundMotionPipeline(BasePipeline):
@@ -103,73 +111,82 @@ class GroundMotionPipeline(BasePipeline):
             if generator is not None:
                 raise ValueError("Give `seed` or `generator`, not both.")
             generator = torch.Generator().manual_seed(first.seed)
-        rows = [request for request in requests for _ in range(request.count)]
+        starts = np.cumsum([0, *(request.count for request in requests)]).tolist()
+        seeds = seeds_for(generator, starts[-1])
         steps = first.num_inference_steps or self.denoiser.config.noise_levels
         network = partial(self.sample, num_inference_steps=steps) if use_network else None
 
-        @lru_cache(2 * BLOCK_RECORDS)
-        def plan_of(index: int) -> Plan:
-            target = self._with_duration(requests[index], network)
-            return plan_record(requests[index], target, dt, self.statistics)
+        @lru_cache(1)
+        def planner(index: int) -> Callable[[int], Plan]:
+            request = requests[index]
+            target = self._with_duration(request, network)
+            spread = np.log(self.statistics.durations(*at_model_periods(target.horizontal[0])))
+            target_of = record_targets(
+                request, target, seeds[starts[index]], (spread[2] - spread[0]) / 2
+            )
+            planned = lru_cache(1)(lambda own: plan_record(request, own, dt, self.statistics))
+            return lambda row: planned(target_of(row - starts[index]))
 
-        def plans_of(block: Sequence[int]) -> list[Plan]:
-            return [plan_of(row // first.count) for row in block]
+        def plans_of(block: range) -> list[Plan]:
+            return [planner(bisect(starts, row) - 1)(row) for row in block]
 
-        seeds = seeds_for(generator, len(rows))
+        # A suite's mean and its code tie the records of one request.
+        tied = first.rules or any(request.target.fit in ("mean", "drawn") for request in requests)
+        spans = pairwise(starts if tied else [0, starts[-1]])
+        blocks = [range(a + b.start, a + b.stop) for a, end in spans for b in blocks_of(end - a)]
         noise = None
         if latents is not None:
             with _unthreaded_libraries():
-                shape = sampling.noise_shape(self, plans_of(range(len(rows))))
-            noise = checked_latents(latents, shape)
+                noise = checked_latents(
+                    latents, sampling.noise_shape(self, plans_of(range(starts[-1])))
+                )
 
-        def completed(block: list[int]) -> GroundMotionOutput:
-            own = network and partial(
-                network,
-                generator=torch.Generator().manual_seed(
-                    seeds[block[0]]
-                ),  # for a stochastic scheduler
-                callback_on_step_end=callback_on_step_end,
-            )
-            given = None if noise is None else noise[block]
-            asked = [rows[row] for row in block]
-            return self._complete(asked, plans_of(block), [seeds[row] for row in block], own, given)
+        def completed(work: tuple[range, list[Plan]]) -> GroundMotionOutput:
+            rows, plans = slice(work[0].start, work[0].stop), work[1]
+            request = requests[bisect(starts, rows.start) - 1]
+            own = network and partial(network, callback_on_step_end=callback_on_step_end)
+            given = None if noise is None else noise[rows]
+            return self._complete(request, plans, seeds[rows], own, given)
 
-        blocks = [
-            b.tolist() for b in np.array_split(range(len(rows)), -(-len(rows) // BLOCK_RECORDS))
-        ]
-        # Two blocks a thread, so that one which finishes early has another to take.
-        together = 1 if callback_on_step_end or thread_count() == 1 else 2 * thread_count()
-        with self.progress_bar(total=len(rows)) as bar:
-            for start in range(0, len(blocks), together):
-                with _unthreaded_libraries():
-                    plans_of(blocks[start][:1])  # once, before the threads ask for it
-                    outputs = map_in_threads(completed, blocks[start : start + together])
+        with self.progress_bar(total=starts[-1]) as bar:
+            for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
+                # A callback sees the pipeline's own scheduler, so its steps must come in turn.
+                with _unthreaded_libraries(), side_by_side(callback_on_step_end is None):
+                    work = [
+                        (block, plans_of(block))
+                        for block in blocks[start : start + _BLOCKS_AT_ONCE]
+                    ]
+                    outputs = map_overlapped(completed, work)
                 bar.update(sum(len(output.lengths) for output in outputs))
                 yield from outputs
 
     def _complete(
         self,
-        requests: Sequence[SuiteRequest],
+        request: SuiteRequest,
         plans: Sequence[Plan],
         seeds: Sequence[int],
         network: sampling.Network | None,
         latents: Array | None = None,
     ) -> GroundMotionOutput:
         generators = [np.random.default_rng(seed) for seed in seeds]
-        block = Block(requests, [plan.target for plan in plans], plans[0].dt)
+        block = Block(request, [plan.target for plan in plans])
 
-        def draw(rows: list[int]) -> list[Array]:
-            own = [plans[row] for row in rows], [generators[row] for row in rows]
-            return sampling.draw(self, network, *own, None if block.kept else latents)
+        def draw(rows: list[int]) -> list[Recording]:
+            own, randoms = [plans[row] for row in rows], [generators[row] for row in rows]
+            samples = sampling.draw(self, network, own, randoms, None if block.kept else latents)
+            return [
+                motion_of(with_pulse(sample, plan.dt, plan.target, random), plan.dt)
+                for sample, plan, random in zip(samples, own, randoms, strict=True)
+            ]
 
         records, told = block.complete(draw), plans[0].conditions[0]
         return GroundMotionOutput(
-            acceleration=stack_padded([record.ground for record in records]),
-            dt=block.dt,
+            acceleration=stack_padded([on_one_axis(r.motion.components)[0] for r in records]),
+            dt=plans[0].dt,
             lengths=np.array([plan.samples for plan in plans]),
             assessments=tuple(record.assessments for record in records),
             targets=tuple(block.targets),
-            match=requests[0].match,
+            match=request.match,
             typical=self.statistics.typical(told.sa, told.pga, told.significant_duration),
         )
 
@@ -193,7 +210,7 @@ class GroundMotionPipeline(BasePipeline):
             )
             plan = plan_record(unasked, unasked.target, unasked.time_step, self.statistics)
             count = _PROBE_RECORDS
-            probes = self._complete([unasked] * count, [plan] * count, range(count), network)
+            probes = self._complete(unasked, [plan] * count, range(count), network)
             return float(np.median(arias_intensity(probes.acceleration, plan.dt)))
 
         if request.arias_intensity and stated:
@@ -204,7 +221,11 @@ class GroundMotionPipeline(BasePipeline):
             duration = rules.duration_to_aim_at(duration, stated=False)
         if rules:
             rules.check_duration(duration)
-        return target if stated else target.with_energy(significant_duration=duration)
+        return (
+            target
+            if stated
+            else target.with_duration(duration, request.vertical_duration or duration)
+        )
 
 
 @contextmanager

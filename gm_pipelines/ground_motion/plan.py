@@ -1,6 +1,6 @@
 """From a request to one record's whole target, and what the network is told of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
@@ -9,11 +9,10 @@ from gm_pipelines import limits
 from gm_pipelines.ground_motion.models.conditions import PERIODS, Conditions
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.processing import without_offset
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
-from gm_pipelines.targets.target import Energy, Target
+from gm_pipelines.targets.target import Energy, Target, aligned
 
 _ROTD100_OVER_COMPONENT = 1.2
 _PLAUSIBLE_DURATIONS = (4.0, 60.0)
@@ -41,31 +40,36 @@ def plan_record(
 ) -> Plan:
     """`target` is the request's, with a duration."""
     if request.like:
-        own = Conditions.of_record(without_offset(request.like))
-        return Plan(target, (own,), dt, round(own.husid.length / dt) + 1)
+        own = tuple(map(Conditions.of_record, aligned(request.like)))
+        return Plan(target, own, dt, round(own[0].husid.length / dt) + 1)
 
     energy, components = target.energy, request.component_count
-    # At least three of the longest period, which must have time to build up.
-    least, duration = max(request.shortest_record, 3 * target.period_range[1]), energy.duration
-    husid = energy.husid or _usual_husid(energy, least, statistics)
+    parts = target.parts(min(components, 2), components == 3)
+    # At least three of the longest period, which must have time to build up, and a whole pulse.
+    least = max(request.shortest_record, 3 * target.period_range[1], 4 * (target.pulse_period or 0))
+    onset = energy.onset or max(statistics.natural_onset(energy.duration), target.pulse_period or 0)
+    longest = max(part.energies[0].duration for part in parts)
+    husid = energy.husid or _usual_husid(energy, onset, longest, least, statistics)
     if energy.centroid and not energy.onset:
         target = target.with_energy(onset=husid.onset)
 
     conditions = []
-    for part in target.parts(min(components, 2), components == 3):
-        assert part.spectrum
-        share = 1 / _ROTD100_OVER_COMPONENT if len(part.energies) == 2 else 1
-        sa, pga = at_model_periods(part.spectrum)
-        centroid = husid.centroid if energy.husid else energy.centroid
-        told = Conditions(
-            share * sa, share * pga, husid, bool(energy.husid), husid.onset, duration, centroid
-        )
-        conditions += [
-            replace(told, arias_intensity=own.arias_intensity, vertical=part.vertical)
-            for own in part.energies
-        ]
+    for part in parts:
+        paired = len(part.energies) == 2 and not part.median
+        drawn = target.draw if target.draw and not part.vertical else part.spectra[0]
+        sa, pga = at_model_periods(drawn)
+        share = 1 / _ROTD100_OVER_COMPONENT if paired else 1.0
+        if part.vertical:  # it is strong or weak with its horizontals
+            share = float(np.exp(np.log(target.departure(target.band)).mean()))
+        for wanted in part.energies:
+            curve = husid
+            if wanted.duration != energy.duration:
+                curve = statistics.husid(husid.onset, wanted.duration, husid.length)
+            centroid = husid.centroid if energy.husid else energy.centroid
+            told = share * sa, share * pga, curve, bool(energy.husid), husid.onset, wanted.duration
+            conditions.append(Conditions(*told, centroid, wanted.arias_intensity, part.vertical))
     # Many training records were triggered late or cut short, and some samples take after them.
-    quiet = husid.onset, husid.length - husid.onset - duration
+    quiet = husid.onset, husid.length - husid.onset - longest
     fades = None if energy.husid else tuple(np.minimum(_FADE_SHARES * quiet, _LONGEST_FADE))
     return Plan(target, tuple(conditions), dt, int(np.ceil(husid.length / dt - 1e-6)) + 1, fades)
 
@@ -83,13 +87,15 @@ def at_model_periods(spectrum: Spectrum) -> tuple[Array, float]:
     return spectrum(PERIODS) / eta**resonance, float(spectrum(0))
 
 
-def _usual_husid(energy: Energy, least: float, statistics: RecordingStatistics) -> HusidCurve:
-    duration = energy.duration
-    onset, centroid = energy.onset or statistics.natural_onset(duration), energy.centroid
+def _usual_husid(
+    energy: Energy, onset: float, longest: float, least: float, statistics: RecordingStatistics
+) -> HusidCurve:
+    """For the horizontals, on an axis that also holds a D5-95 of `longest`."""
+    duration, centroid = energy.duration, energy.centroid
     if centroid and not energy.onset:
         usual = statistics.husid(onset, duration, statistics.natural_length(onset, duration))
         onset = max(onset + centroid - usual.centroid, 0.5)
-    length = float(np.ceil(max(statistics.natural_length(onset, duration), least)))
+    length = float(np.ceil(max(statistics.natural_length(onset, longest), least)))
     if not centroid:
         return statistics.husid(onset, duration, length)
 

@@ -2,152 +2,188 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.energy_rows import PARTNER_CORRELATION
-from gm_pipelines.matching.goals import LOOSE_RANGE, Restraints, SpectralGoal
-from gm_pipelines.matching.judge import Assessment, assess, pair_readings
-from gm_pipelines.matching.solver import DESIGN, RECORDED, match
+from gm_pipelines.matching.flaws import flaw
+from gm_pipelines.matching.judge import Assessment, assess_motion, block_readings
+from gm_pipelines.matching.lockstep import Job, match_together
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import husid_curve
+from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.spectra import log_grid, peak_spectrum
-from gm_pipelines.targets.codes import Code
+from gm_pipelines.physics.threads import map_in_threads
 from gm_pipelines.targets.measurement import MeasuredMotion, measure_motion
 from gm_pipelines.targets.request import SuiteRequest
-from gm_pipelines.targets.target import Part, Target
+from gm_pipelines.targets.target import Target
 
-# Each record of a suite is kept uncorrelated with the others of its block. It is as large as a
-# design suite gets, and bounds the memory of a long job.
+# Each record of a suite is kept uncorrelated with the others of its block, and a block has the
+# suite's mean. It is as large as a design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
-COMPONENTS = ("H1", "H2", "V")
+_COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
 _DRAWS_FOR_FLAWS, _DRAWS_FOR_MISSES, _MOST_DRAWS = 3, 8, 16
-_SUITE_CORRELATION = 0.12
-_HUSID_MISFIT = 0.002
-_STRAY, _LOOSE_PERIODS_PER_DECADE = 0.22, 100
+# How far beyond the band a recording is changed. The second is for one so strong there that Sa
+# inside could not come down.
+_REACHES = (1.8, 5.0)
 
 
 class Draw(NamedTuple):
-    """A record's components, with an assessment for each part of its target."""
+    """A record, with an assessment for each part of its target."""
 
-    ground: Array
+    motion: Recording
     assessments: tuple[Assessment, ...]
-    flaw: float
+    flaw: float = 0.0
+
+    @property
+    def misses(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(miss for part in self.assessments for miss in part.misses))
 
     def badness(self) -> tuple[int, float, float]:
-        misses = sum(len(part.misses) for part in self.assessments)
-        return misses, self.flaw, max(part.worst_error for part in self.assessments)
+        return len(self.misses), self.flaw, max(part.worst_error for part in self.assessments)
+
+    def objected(self, objections: Sequence[str]) -> "Draw":
+        first, *others = self.assessments
+        return self._replace(assessments=(replace(first, objections=tuple(objections)), *others))
+
+
+def blocks_of(count: int) -> list[range]:
+    """The rows of each block, in blocks of nearly one size."""
+    edges = np.linspace(0, count, -(-count // BLOCK_RECORDS) + 1).round().astype(int)
+    return list(map(range, edges[:-1], edges[1:]))
 
 
 @dataclass
 class Block:
-    """One request and one target for each row."""
+    """One target for each row. `request` gives the code, and how hard to match."""
 
-    requests: Sequence[SuiteRequest]
+    request: SuiteRequest
     targets: Sequence[Target]
-    dt: float
     kept: dict[int, Draw] = field(default_factory=dict)
     _accepted: list[MeasuredMotion] = field(default_factory=list)
 
-    def complete(self, draw: Callable[[list[int]], Sequence[Array]]) -> list[Draw]:
-        """Each row's best record. `draw` gives new samples (components, time) for some rows."""
-        pending = list(range(len(self.targets)))
-        for attempt in range(1, _MOST_DRAWS + 1):
-            for row, sample in zip(pending, draw(pending), strict=True):
-                drawn = self._fit(row, sample)
-                self.kept[row] = min(self.kept.get(row, drawn), drawn, key=Draw.badness)
-            if not (pending := [row for row in pending if not self._settled(row, attempt)]):
-                break
-        return [self.kept[row] for row in range(len(self.targets))]
-
-    def _fit(self, row: int, sample: Array) -> Draw:
-        request, target, ground = self.requests[row], self.targets[row], sample.copy()
-        others = [
-            kept.ground
-            for other, kept in self.kept.items()
-            if other != row and self.targets[other] is target and target.fit == "tight"
-        ]
-        assessments = []
-        for part in target.parts(min(len(ground), 2), len(ground) == 3):
-            partners = list(ground[: part.rows.start])
-            if request.match:
-                alike = slice(2, 3) if part.vertical else slice(2)
-                suite = [component for other in others for component in other[alike]]
-                steps = request.max_matching_steps
-                ground[part.rows] = fit(
-                    ground[part.rows], self.dt, target, part, steps, partners, suite
+    def complete(self, draw: Callable[[list[int]], Sequence[Recording]]) -> list[Draw]:
+        """Each row's best record. `draw` gives new samples, or the recordings, for some rows."""
+        rows = pending = list(range(len(self.targets)))
+        first = self.targets[0]
+        coupled = first.fit in ("mean", "drawn")
+        for attempt in range(_MOST_DRAWS if first.generated else len(_REACHES)):
+            seeds = dict(zip(pending, draw(pending), strict=True))
+            if coupled and self.request.match:
+                # A new record moves the mean, so the others are matched again with it.
+                seeds = {row: seeds.get(row) or self.kept[row].motion for row in rows}
+            drawn = self._judged(self._matched(seeds, attempt) if self.request.match else seeds)
+            if coupled and self.kept:
+                drawn = min(self.kept, drawn, key=lambda draws: _badness(list(draws.values())))
+            for row, new in drawn.items():
+                self.kept[row] = (
+                    new if coupled else min(self.kept.get(row, new), new, key=Draw.badness)
                 )
-            assessments.append(assess(ground[part.rows], self.dt, target, part, partners))
-        return Draw(
-            ground, tuple(assessments), flaw(ground, self.dt, target) if request.match else 0
-        )
+            if not (pending := self._pending(rows if coupled else pending, attempt + 1)):
+                break
+        return [self.kept[row] for row in rows]
 
-    def _settled(self, row: int, attempt: int) -> bool:
-        request, kept = self.requests[row], self.kept[row]
-        if not request.match or kept.badness()[0]:
-            return not request.match or attempt >= _DRAWS_FOR_MISSES
-        if kept.flaw and attempt < _DRAWS_FOR_FLAWS:
-            return False
-        if objections := request.rules and self._objections(row, request.rules):
-            first, *others = kept.assessments
-            self.kept[row] = kept._replace(
-                assessments=(replace(first, objections=objections), *others)
+    def _matched(self, seeds: dict[int, Recording], attempt: int) -> dict[int, Recording]:
+        rules, generated = self.request.rules, self.targets[0].generated
+        reach = None if generated else _REACHES[attempt]
+        jobs, steps = [], self.request.max_matching_steps
+        for row, seed in seeds.items():
+            target = self.targets[row]
+            # A recording that meets its target is left as it is.
+            found = assess_motion(seed, target) if reach and target.fit == "tight" else ()
+            for part, met in zip_longest(target.parts_of(seed), found):
+                if not (met and met.converged):
+                    jobs.append(
+                        Job(
+                            row,
+                            *on_one_axis(seed.components[part.rows]),
+                            target,
+                            part,
+                            steps,
+                            reach,
+                        )
+                    )
+        if not jobs:
+            return seeds
+        settled: dict[int, Sequence[Array]] = {
+            row: [record.acceleration for record in kept.motion.components]
+            for row, kept in self.kept.items()
+            if row not in seeds
+        }
+        balanced = (
+            bool(rules and rules.limits.directions and not self.request.pulses) and not settled
+        )
+        components = {row: list(seed.components) for row, seed in seeds.items()}
+        for job, ground in zip(jobs, match_together(jobs, settled, balanced), strict=True):
+            records = components[job.row]
+            for place, samples in enumerate(ground, job.part.rows.start):
+                records[place] = replace(records[place], acceleration=samples, dt=job.dt)
+        return {row: with_components(seeds[row], records) for row, records in components.items()}
+
+    def _judged(self, motions: dict[int, Recording]) -> dict[int, Draw]:
+        def judged(row: int) -> Draw:
+            motion, target = motions[row], self.targets[row]
+            choosy = self.request.match and target.generated
+            return Draw(
+                motion, assess_motion(motion, target), flaw(motion, target) if choosy else 0
             )
-        return not objections
 
-    def _objections(self, row: int, code: Code) -> tuple[str, ...]:
-        motion = motion_of(self.kept[row].ground, self.dt, "the record")
-        measured = measure_motion(motion, self.targets[row])
-        if not (objections := code.objections(measured, self._accepted)):
-            self._accepted.append(measured)
-        return tuple(objections)
+        draws = dict(zip(motions, map_in_threads(judged, list(motions)), strict=True))
+        parts = [part for draw in draws.values() for part in draw.assessments]
+        shared = [str(r) for r in block_readings(parts, self.targets) if r.missed]
+        return {row: draw.objected(shared) for row, draw in draws.items()} if shared else draws
 
-
-def motion_of(ground: Array, dt: float, name: str) -> Recording:
-    """Generated components, named, and marked as synthetic."""
-    records = [
-        Record(
-            samples, dt, f"{name}_{part}", part, part == "V", {"description": "synthetic record"}
+    def _pending(self, rows: list[int], draws: int) -> list[int]:
+        if not self.request.match:
+            return []
+        most = _DRAWS_FOR_MISSES if self.request.pulses else _DRAWS_FOR_FLAWS
+        missed = [row for row in rows if self.kept[row].misses]
+        flawed = [row for row in rows if self.kept[row].flaw and draws < most]
+        objected = self._objected([row for row in rows if row not in (*missed, *flawed)])
+        # A code's objection is to the company that a record keeps, so it is worth more draws.
+        again = [
+            row
+            for row in missed
+            if draws < _DRAWS_FOR_MISSES or self.kept[row].assessments[0].objections
+        ]
+        return (
+            sorted({*again, *flawed, *objected})
+            if draws < _DRAWS_FOR_MISSES or self.targets[0].fit == "tight"
+            else []
         )
-        for samples, part in zip(np.asarray(ground), COMPONENTS, strict=False)
-    ]
+
+    def _objected(self, rows: list[int]) -> list[int]:
+        """Those that the code would not take beside the records that it has taken."""
+        rules, first = self.request.rules, self.targets[0]
+        if not (rules and first.generated and first.fit == "tight"):
+            return []
+        measured = map_in_threads(
+            lambda r: measure_motion(self.kept[r].motion, self.targets[r]), rows
+        )
+        objected = []
+        for row, motion in zip(rows, measured, strict=True):
+            if objections := rules.objections(motion, self._accepted):
+                self.kept[row] = self.kept[row].objected(objections)
+                objected.append(row)
+            else:
+                self._accepted.append(motion)
+        return objected
+
+
+def _badness(draws: Sequence[Draw]) -> tuple[int, float]:
+    return sum(len(draw.misses) for draw in draws), sum(draw.flaw for draw in draws)
+
+
+def with_components(motion: Recording, records: Sequence[Record]) -> Recording:
+    count = len(motion.horizontals)
+    return Recording(motion.name, tuple(records[:count]), motion.vertical and records[count])
+
+
+def motion_of(ground: Array, dt: float, name: str = "", near_fault: bool = False) -> Recording:
+    """Generated components, named, and marked as synthetic and with any direction to the fault."""
+    records = []
+    for samples, (part, direction) in zip(np.asarray(ground), _COMPONENTS.items(), strict=False):
+        marked = {"description": "synthetic record" + direction * near_fault}
+        records.append(Record(samples, dt, f"{name}_{part}", part, part == "V", marked))
     return Recording(name, tuple(records[:2]), records[2] if len(records) == 3 else None)
-
-
-def fit(
-    seed: Array,
-    dt: float,
-    target: Target,
-    part: Part,
-    most_steps: int | None,
-    partners: Sequence[Array],
-    suite: Sequence[Array],
-) -> Array:
-    """Adjust `seed`, uncorrelated with its `partners` and with the rest of its `suite`."""
-    assert part.spectrum
-    effort = (RECORDED if target.fit == "jagged" else DESIGN).limited_to(most_steps)
-    spectral = SpectralGoal.of(part.spectrum, target.period_range, dt, effort.periods_per_decade)
-    limits = np.repeat([PARTNER_CORRELATION, _SUITE_CORRELATION], [len(partners), len(suite)])
-    restraints = Restraints(np.reshape([*partners, *suite], (-1, seed.shape[1])), limits)
-    return match(seed, dt, spectral, part.energies, effort, restraints)
-
-
-def flaw(ground: Array, dt: float, target: Target) -> float:
-    """Above zero if another draw is worth trying, even if this one is within every tolerance."""
-    if target.fit == "jagged" and target.energy.husid:
-        wanted = target.energy.husid(np.arange(ground.shape[1]) * dt)
-        misfit = np.sum((husid_curve(ground[0]) - wanted) ** 2) / np.sum((1 - wanted) ** 2)
-        return max(misfit - _HUSID_MISFIT, 0.0)
-    periods = log_grid(*LOOSE_RANGE, _LOOSE_PERIODS_PER_DECADE)
-    outside = periods[(periods < target.period_range[0]) | (periods > target.period_range[1])]
-    flaws = 0
-    for rows, spectrum, *_ in target.parts(min(len(ground), 2), len(ground) == 3):
-        assert spectrum
-        ratio = peak_spectrum(ground[rows], dt, outside, spectrum.damping) / spectrum(outside)
-        flaws += bool((np.abs(ratio - 1) > _STRAY).any())
-    if len(ground) > 1 and len(target.horizontal) == 1 and not target.rotd100:
-        flaws += any(reading.missed for reading in pair_readings(ground[:2], dt, target))
-    return flaws

@@ -11,8 +11,7 @@ from scipy import fft
 
 from gm_pipelines.matching import projection
 from gm_pipelines.matching.energy_rows import EnergyRows
-from gm_pipelines.matching.goals import Restraints, SpectralGoal
-from gm_pipelines.matching.shaping import confiner
+from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import local_power, taper_ends
 from gm_pipelines.targets.target import Energy
@@ -32,60 +31,60 @@ class Corrector:
         spectral: SpectralGoal,
         energies: Sequence[Energy],
         onsets: Sequence[float],
-        restraints: Restraints,
+        correlation_limits: Array,
+        recording: Array | None,
     ) -> None:
         self.dt, self.samples = dt, ground.shape[1]
         power = local_power(ground, dt, _ENVELOPE_SECONDS)
         freedom = taper_ends(np.sqrt(power + _LEAST_FREEDOM**2), dt)
         self.freedom, self.pulse = freedom.astype(np.float32), _pulse(ground, dt)
-        self._confine = confiner(spectral, dt, self.samples)
         self.correction = np.zeros(ground.shape, np.float32)
-        rests = np.zeros(ground.shape) if restraints.recording is None else restraints.recording
+        rests = np.zeros(ground.shape) if recording is None else recording
         self.energies = [
             EnergyRows(
-                component, dt, goal, onset, freedom, spectral.longest_period, restraints, rest
+                a, dt, goal, onset, freedom, spectral.longest_period, correlation_limits, rest
             )
-            for component, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
+            for a, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
+        # A recording's components stay as alike as they are.
+        self.paired = recording is None
         table, self.layout = projection.influence_table(
-            self.pulse, dt, spectral.periods, spectral.damping, self.samples
+            self.pulse, dt, spectral.periods, spectral.dampings, self.samples
         )
         # Every row points into one pool, of which each component keeps its own part up to date.
         parts = [table, *(energy.values.ravel() for energy in self.energies)]
-        self.pool, self.offsets = np.concatenate(parts), np.cumsum([len(part) for part in parts])
-        own_parts = np.split(self.pool, self.offsets[:-1])[1:]
-        for energy, values in zip(self.energies, own_parts, strict=True):
-            energy.values = values.reshape(energy.values.shape)
+        self.pool, offsets = np.concatenate(parts), np.cumsum([len(part) for part in parts])
+        for index, energy in enumerate(self.energies):
+            energy.place(self.pool, offsets[index], index)
 
-    def step(
+    def keep_from(self, others: Array) -> None:
+        """Give the records, each of unit norm, that the correlation limits speak of."""
+        for energy in self.energies:
+            energy.values[energy.others] = others
+
+    def change(
         self, ground: Array, peaks: Array, bounds: Array, active: Array, momentum: float
     ) -> Array:
-        """Correct `ground`, starting from `momentum` times the last correction.
+        """What to add to `ground`, starting from `momentum` times the last correction.
 
         `peaks` and `bounds` are those of `projection.peak_rows`, for the `active` oscillators.
         """
         layout, lead = self.layout[active], len(self.pulse) // 2
         rows = [projection.peak_rows(peaks, bounds, layout, lead, self.dt, self.samples)]
-        for index, (energy, component) in enumerate(zip(self.energies, ground, strict=True)):
-            own = energy.rows(component, self._filter(component), ground[0] if index else None)
-            own[:, projection.OFFSET] += self.offsets[index]
-            own[:, projection.FIRST + index] = 1
-            rows.append(own)
-        self.correction *= momentum
-        projection.project(self.pool, np.concatenate(rows), self.freedom, self.correction, _SWEEPS)
-        change = np.array([self._filter(correction) for correction in self.correction])
-        ground = ground + self._confine(change)
-        ground[:, 0] = ground[:, -1] = 0
-        return ground
+        smoothed = projection.convolve(ground, self.pulse)
+        for index, energy in enumerate(self.energies):
+            partner = ground[0] if index and self.paired else ground[0, :0]
+            rows.append(energy.rows(ground[index], smoothed[index], partner))
+        projection.project(
+            self.pool, np.concatenate(rows), self.freedom, self.correction, momentum, _SWEEPS
+        )
+        return projection.convolve(self.correction, self.pulse)
 
     def misfit(self, ground: Array) -> float:
         return max(map(EnergyRows.misfit, self.energies, ground))
 
     def settle(self, ground: Array) -> Array:
         return np.array(list(map(EnergyRows.settle, self.energies, ground)))
-
-    def _filter(self, signal: Array) -> Array:
-        return projection.convolve(signal.astype(np.float32, copy=False), self.pulse)
 
 
 def _pulse(ground: Array, dt: float) -> Array:

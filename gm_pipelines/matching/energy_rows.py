@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gm_pipelines.matching.goals import Restraints
-from gm_pipelines.matching.projection import HIGH, LOW, SOFTNESS, new_rows
+from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
+from gm_pipelines.physics.oscillator import kernel
 from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.target import Energy
@@ -36,7 +36,7 @@ class EnergyRows:
         onset: float,
         freedom: Array,
         longest_period: float,
-        restraints: Restraints,
+        correlation_limits: Array,
         rest: Array,
     ) -> None:
         self.goal, self.freedom, self.dt = goal, freedom, dt
@@ -44,9 +44,10 @@ class EnergyRows:
         times = np.arange(samples) * dt
 
         self.longest_period = max(longest_period, LONGEST_PERIOD)
-        self.rest, self.correlation_limits = rest.copy(), restraints.correlation_limits
+        self.rest, self.correlation_limits = rest.copy(), correlation_limits
         self.rest[0] /= 2  # its weight in a trapezoid integral, which the rows leave out
         self.linear = drift_conditions(acceleration, dt, freedom, self.longest_period)
+        self.at_rest = self.linear @ self.rest
         marks = {0.05: onset, 0.95: onset + duration}
         steps = [np.clip((t - times) / dt + 0.5, 0, 1) - share for share, t in marks.items()]
         ramps = [
@@ -55,22 +56,25 @@ class EnergyRows:
         ]
         smooth = [] if goal.centroid is None else [(times - goal.centroid) / duration]
         self.totals = np.zeros(2 + len(smooth))
-        self.energy = goal.arias_intensity and goal.arias_intensity * 2 * GRAVITY / np.pi / dt
+        self.energy = (goal.arias_intensity or 0.0) * 2 * GRAVITY / np.pi / dt
         if self.energy:
             smooth.append(np.ones(samples))
             self.totals = np.append(self.totals, self.energy)
         self.quadratic, self.rounded = np.array(steps + smooth), np.array(ramps + smooth)
 
-        others = restraints.others.reshape(-1, samples)
-        self.others = others / np.linalg.norm(others, axis=1, keepdims=True)
-        # After the constant rows: the quadratics' gradients, the partner, and the record itself.
-        fixed = len(self.linear) + len(others)
+        # The values of the rows: the linear conditions, the other records, the floors, the
+        # quadratics' gradients, the partner, and the record itself.
         self.strong = goal.strong_phase and StrongPhaseRows(goal.strong_phase)
-        self.floors = slice(fixed, fixed + (self.strong.row_count if self.strong else 0))
-        varying = np.zeros((self.floors.stop - fixed + len(self.quadratic) + 2, samples))
-        self.values = np.concatenate([self.linear, self.others, varying], dtype=np.float32)
+        self.others = slice(len(self.linear), len(self.linear) + len(correlation_limits))
+        floors = self.strong.row_count if self.strong else 0
+        self.floors = slice(self.others.stop, self.others.stop + floors)
+        self.values = np.zeros((self.floors.stop + len(self.quadratic) + 2, samples), np.float32)
+        self.values[: len(self.linear)] = self.linear
         starts = np.zeros(len(self.values) - 1)
         self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, _FIRM)
+        self._rows[self.others, SOFTNESS] *= 10
+        self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
+        self.edges, self.shares = np.zeros(1, np.int64), np.zeros(0)
         if goal.husid:
             edges, unique = np.unique(
                 np.round(goal.husid.times / dt).astype(int), return_index=True
@@ -79,55 +83,37 @@ class EnergyRows:
             first, lengths = self.edges[:-1], np.diff(self.edges)
             bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
             self._rows = np.concatenate([self._rows, bins])
-        self._rows[len(self.linear) : len(self.linear) + len(others), SOFTNESS] *= 10
-        self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
+
+    def place(self, pool: Array, offset: int, component: int) -> None:
+        """From now on, keep the values in the `pool`, where a copy of them lies at `offset`."""
+        self.values = pool[offset : offset + self.values.size].reshape(self.values.shape)
+        self._rows[:, OFFSET] += offset
+        self._rows[:, FIRST + component] = 1
 
     def misfit(self, acceleration: Array) -> float:
         """The largest miss of a quadratic condition, as a share of the energy."""
-        power = acceleration**2
-        floors = self.strong
-        under = floors.misfit(acceleration, self.dt) if floors else 0.0
-        return float(np.abs(self.quadratic @ power - self.totals).max() / power.sum()) + under
+        under = self.strong.misfit(acceleration, self.dt) if self.strong else 0.0
+        return _shortfalls(self.quadratic, self.totals, acceleration)[1] + under
 
-    def rows(self, acceleration: Array, smoothed: Array, partner: Array | None) -> Array:
+    def rows(self, acceleration: Array, smoothed: Array, partner: Array) -> Array:
         """Bring `values` up to date, and return the rows that point into it.
 
-        `smoothed` is the record through the correction's filter. `partner` is a component that
-        is being matched at the same time.
+        `smoothed` is the record through the correction's filter. `partner`, unless it is empty,
+        is a component that is being matched at the same time.
         """
-        size, varying = np.linalg.norm(acceleration), self.values[-len(self.quadratic) - 2 :]
-        varying[:-2], varying[-1] = 2 * self.rounded * smoothed, 2 * smoothed
-        if partner is not None:
-            varying[-2] = partner / np.linalg.norm(partner)
-        centres = [
-            self.linear @ (self.rest - acceleration),
-            -self.others @ acceleration,
-            self._wanted(acceleration),
-            [-varying[-2] @ acceleration],
-        ]
-        plays = [
-            np.zeros(len(self.linear)),
-            self.correlation_limits * size,
-            np.zeros(len(self.quadratic)),
-            [PARTNER_CORRELATION * size],
-        ]
-        if floors := self.strong:
-            centre, play = floors.rows(self.values[self.floors], acceleration, smoothed, self.dt)
-            centres.insert(2, centre)
-            plays.insert(2, play)
-        if self.goal.husid:
-            held = np.diff(np.concatenate([[0], np.cumsum(acceleration**2)])[self.edges])
-            wanted = self.shares * (self.energy or size**2)
-            play = np.minimum(_BIN_PLAY * wanted, _MOST_BIN_PLAY * size**2) + 1e-5 * size**2
-            plays.append(play)
-            limit = play + _LARGEST_CHANGE * held
-            centres.append(np.clip(wanted - held, -limit, limit))
-        centre, play = np.concatenate(centres), np.concatenate(plays)
-        self._rows[:, LOW], self._rows[:, HIGH] = centre - play, centre + play
-        # A correlation that is well within its limit needs no row.
-        needed = np.abs(centre) >= 0.6 * play
-        needed[len(self.values) - 1 :] = True
-        return self._rows[needed]
+        if self.strong:
+            values = self.values[self.floors]
+            centre, play = self.strong.rows(values, acceleration, smoothed, self.dt)
+            self._rows[self.floors, LOW], self._rows[self.floors, HIGH] = (
+                centre - play,
+                centre + play,
+            )
+        linear = self.linear, self.at_rest, self.correlation_limits
+        quadratic = self.quadratic, self.rounded, self.totals
+        bins = self.edges, self.shares, self.energy
+        return _update(
+            self._rows, self.values, acceleration, smoothed, partner, linear, quadratic, bins
+        )
 
     def settle(self, acceleration: Array) -> Array:
         """Meet the exact conditions to rounding. The loop has left them all but met."""
@@ -138,14 +124,83 @@ class EnergyRows:
             scale = np.sqrt(directions**2 @ self.freedom)[:, None]
             moves = directions * self.freedom / scale
             gradients = np.concatenate([linear, 2 * self.quadratic * acceleration])
-            wanted = np.concatenate(
-                [linear @ (self.rest - acceleration), self._wanted(acceleration)]
-            )
+            shortfalls = _shortfalls(self.quadratic, self.totals, acceleration)[0]
+            wanted = np.concatenate([linear @ (self.rest - acceleration), shortfalls])
             effects = gradients @ moves.T / scale + 1e-9 * np.eye(len(moves))
             acceleration = acceleration + np.linalg.solve(effects, wanted / scale[:, 0]) @ moves
         return acceleration
 
-    def _wanted(self, acceleration: Array) -> Array:
-        power = acceleration**2
-        limit = _LARGEST_CHANGE * (np.abs(self.quadratic) @ power)
-        return np.clip(self.totals - self.quadratic @ power, -limit, limit)
+
+@kernel
+def _dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for n in range(len(second)):
+        total += first[n] * second[n]
+    return total
+
+
+@kernel
+def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[Array, float]:
+    """What one step may ask of each quadratic, and the largest whole miss over the energy."""
+    wanted, largest = np.empty(len(totals)), 0.0
+    for k in range(len(totals)):
+        held = size = 0.0
+        for n in range(len(acceleration)):
+            held += quadratic[k, n] * acceleration[n] ** 2
+            size += abs(quadratic[k, n]) * acceleration[n] ** 2
+        wanted[k] = min(max(totals[k] - held, -_LARGEST_CHANGE * size), _LARGEST_CHANGE * size)
+        largest = max(largest, abs(totals[k] - held))
+    return wanted, largest / _dot(acceleration, acceleration)
+
+
+@kernel
+def _update(
+    rows: Array,
+    values: Array,
+    acceleration: Array,
+    smoothed: Array,
+    partner: Array,
+    linear: tuple[Array, Array, Array],
+    quadratic: tuple[Array, Array, Array],
+    bins: tuple[Array, Array, float],
+) -> Array:
+    def hold(k: int, centre: float, play: float) -> None:
+        rows[k, LOW], rows[k, HIGH] = centre - play, centre + play
+
+    (drifts, at_rest, limits), (exact, rounded, totals), (edges, shares, energy) = (
+        linear,
+        quadratic,
+        bins,
+    )
+    power, last = _dot(acceleration, acceleration), len(values) - 1
+    for k in range(len(drifts)):
+        hold(k, at_rest[k] - _dot(drifts[k], acceleration), 0.0)
+    for k in range(len(drifts), len(drifts) + len(limits)):
+        hold(k, -_dot(values[k], acceleration), limits[k - len(drifts)] * np.sqrt(power))
+    wanted, first = _shortfalls(exact, totals, acceleration)[0], last - 1 - len(totals)
+    for k in range(len(totals)):
+        hold(first + k, wanted[k], 0.0)
+        for n in range(len(smoothed)):
+            values[first + k, n] = 2 * rounded[k, n] * smoothed[n]
+    for n in range(len(smoothed)):
+        values[last, n] = 2 * smoothed[n]
+    size = np.sqrt(_dot(partner, partner))
+    for n in range(len(partner)):
+        values[last - 1, n] = partner[n] / size
+    hold(last - 1, -_dot(values[last - 1], acceleration), PARTNER_CORRELATION * np.sqrt(power))
+    for k in range(len(shares)):
+        stretch, share = acceleration[edges[k] : edges[k + 1]], shares[k] * (energy or power)
+        held, play = (
+            _dot(stretch, stretch),
+            min(_BIN_PLAY * share, _MOST_BIN_PLAY * power) + 1e-5 * power,
+        )
+        limit = play + _LARGEST_CHANGE * held
+        hold(last + k, min(max(share - held, -limit), limit), play)
+    needed, count = np.empty(rows.shape), 0
+    for k in range(len(rows)):
+        # A correlation that is well within its limit needs no row.
+        if k >= last or abs(rows[k, LOW] + rows[k, HIGH]) >= 0.6 * (rows[k, HIGH] - rows[k, LOW]):
+            for column in range(rows.shape[1]):
+                needed[count, column] = rows[k, column]
+            count += 1
+    return needed[:count]

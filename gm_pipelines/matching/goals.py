@@ -1,5 +1,6 @@
-"""What a matched record must reach."""
+"""The oscillators of a match, and the bounds on each one's peak."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +18,6 @@ LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
-
 _FREE = 100.0
 # Over this share of their reach beyond the band, a recording's changes are at full strength.
 _FULL_SHARE = 0.24
@@ -27,50 +27,68 @@ _FULL_SHARE = 0.24
 class SpectralGoal:
     """Sa must lie between `lower` and `upper`, which meet at `target` inside the band.
 
-    The first period is so stiff that it stands for PGA.
+    The first period is so stiff that it stands for PGA. Further dampings follow the first.
     """
 
     periods: Array
+    dampings: Array
     target: Array
     lower: Array
     upper: Array
     in_band: Array
-    damping: float
+    #: Where these rows lie in the whole goal.
+    rows: Array
     #: A recording's changes have faded out at this factor in period beyond the band.
     reach: float = np.inf
+    _shares: dict[tuple[int, int], "SpectralGoal"] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
         cls,
-        spectrum: Spectrum,
+        spectra: Sequence[Spectrum],
         band: tuple[float, float],
         dt: float,
         per_decade: float,
+        play: float = 0.0,
     ) -> "SpectralGoal":
+        """For one spectrum at each damping. In the band Sa may stray by the share `play`."""
         # The less the damping, the faster Sa changes between periods.
-        density = per_decade * np.clip(0.05 / spectrum.damping, 0.6, 3)
+        grids = [log_grid(*band, per_decade * np.clip(0.05 / s.damping, 0.6, 3)) for s in spectra]
+        if period := spectra[0].conditioning_period:
+            grids[0][np.abs(np.log(grids[0][1:-1] / period)).argmin() + 1] = period
+            grids[0].sort()
         shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
-        stiff = np.r_[dt / 4, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
-        inside = log_grid(*band, density)
+        stiff = np.r_[0, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
         soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
-        periods = np.r_[stiff, inside, soft, longest * _DRIFT_PERIODS]
-        in_band = (periods >= inside[0]) & (periods <= inside[-1])
-        target = spectrum(np.r_[0, periods[1:]])
-        bounds = np.where(in_band[:, None], 1.0, _LOOSE_BOUNDS)
-        bounds[0], bounds[-len(_DRIFT_PERIODS) :, 0] = _PGA_BOUNDS, 0
-        lower, upper = target * bounds.T
-        return cls(periods, target, lower, upper, in_band, spectrum.damping)
+        inside = grids[0][[0, -1]]
+        grids[0] = np.r_[stiff, grids[0], soft, longest * _DRIFT_PERIODS]
+        periods = np.concatenate(grids)
+        target = np.concatenate([s(grid) for s, grid in zip(spectra, grids, strict=True)])
+        dampings = np.repeat([s.damping for s in spectra], list(map(len, grids)))
+        in_band = (periods >= inside[0]) & (periods <= inside[1])
+        bounds = np.where(in_band[:, None], (1 - play, 1 + play), _LOOSE_BOUNDS)
+        bounds[0], bounds[periods > longest * 1.1, 0] = _PGA_BOUNDS, 0
+        periods[0], (lower, upper) = dt / 4, np.ascontiguousarray(target * bounds.T)
+        return cls(periods, dampings, target, lower, upper, in_band, np.arange(len(periods)))
+
+    def times(self, factors: Array) -> "SpectralGoal":
+        names = ("target", "lower", "upper")
+        return replace(self, **{name: factors * getattr(self, name) for name in names})
 
     def band_only(self, reach: float) -> "SpectralGoal":
         """The same in the band, with the rest and PGA left free."""
         kept = self.subset(np.r_[0, np.flatnonzero(self.in_band)])
         kept.lower[0], kept.upper[0] = 0, _FREE * kept.target[0]
-        return replace(kept, reach=reach)
+        return replace(kept, rows=np.arange(len(kept.rows)), reach=reach)
+
+    @property
+    def first_damping(self) -> "SpectralGoal":
+        return self.subset(self.dampings == self.dampings[0])
 
     @property
     def longest_period(self) -> float:
         """The longest period at which the record must move, and not only stay under a cap."""
-        return float(self.periods[self.lower > 0][-1])
+        return float(self.periods[self.lower > 0].max())
 
     def window(self, frequencies: Array) -> Array:
         """1 where frequencies govern the band, fading to 0 beyond it."""
@@ -78,31 +96,13 @@ class SpectralGoal:
         beyond = np.log(np.maximum(frequencies * shortest, 1 / (frequencies * longest + 1e-9)))
         return 1 - fade((beyond / np.log(self.reach) - _FULL_SHARE) / (1 - _FULL_SHARE))
 
-    def share(self, stride: int, turn: int = 0) -> Array:
-        """The indices of every `stride`-th period in the band, and of all outside it."""
-        turn %= min(stride, self.in_band.sum())
-        return np.flatnonzero(~self.in_band | ((np.cumsum(self.in_band) - 1) % stride == turn))
+    def share(self, stride: int, turn: int = 0) -> "SpectralGoal":
+        """Every `stride`-th period in the band, and all outside it."""
+        if (key := (stride, turn % stride)) not in self._shares:
+            place = (np.cumsum(self.in_band) - 1) % stride
+            self._shares[key] = self.subset(~self.in_band | (place == key[1] % self.in_band.sum()))
+        return self._shares[key]
 
     def subset(self, index: Array) -> "SpectralGoal":
-        rows: dict[str, Any] = {
-            k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)
-        }
-        return replace(self, **rows)
-
-    def errors(self, sa: Array) -> Array:
-        """How far each Sa lies beyond its bounds, over the target."""
-        return (sa - np.clip(sa, self.lower, self.upper)) / self.target
-
-
-@dataclass(frozen=True, eq=False)
-class Restraints:
-    """What ties a record to others.
-
-    Each component's correlation with each row of `others` must stay within that row's
-    `correlation_limits`. A `recording` (components, samples) is kept as it is outside the band,
-    and the ground comes to rest where it does.
-    """
-
-    others: Array = field(default_factory=lambda: np.empty((0, 1)))
-    correlation_limits: Array = field(default_factory=lambda: np.empty(0))
-    recording: Array | None = None
+        arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **{name: values[index] for name, values in arrays.items()})

@@ -27,7 +27,7 @@ _RELAXATION = 0.7
 
 @kernel
 def influence_table(
-    pulse: Array, dt: float, periods: Array, damping: float, samples: int
+    pulse: Array, dt: float, periods: Array, dampings: Array, samples: int
 ) -> tuple[Array, Array]:
     """How much a `pulse` at each earlier sample adds to each oscillator's response.
 
@@ -37,7 +37,7 @@ def influence_table(
     layout = np.empty((len(periods), 3), np.int64)
     total = 0
     for k, period in enumerate(periods):
-        ringing = _DECAY * period / (2 * np.pi * max(damping, 1e-3)) / dt
+        ringing = _DECAY * period / (2 * np.pi * dampings[k]) / dt
         length = len(pulse) + int(min(ringing, samples + period / dt))
         phases = min(int(np.ceil(_PHASES_PER_PERIOD * dt / period)), _MOST_PHASES)
         layout[k, 0], layout[k, 1], layout[k, 2] = total, length, phases
@@ -45,7 +45,7 @@ def influence_table(
     values = np.empty(total, np.float32)
     for k, period in enumerate(periods):
         offset, length, phases = layout[k]
-        response = oscillator.history(pulse, dt, period, damping, length, phases)
+        response = oscillator.history(pulse, dt, period, dampings[k], length, phases)
         for phase in range(phases):
             row = values[offset + phase * length :]
             for n in range(length):
@@ -96,19 +96,30 @@ def peak_rows(
 
 
 @kernel
-def convolve(signal: Array, pulse: Array) -> Array:
-    """`numpy.convolve` in its "same" mode, several times faster for a short, odd pulse."""
-    result, half = np.zeros_like(signal), len(pulse) // 2
-    for tap, weight in enumerate(pulse):
-        source, target = signal[max(half - tap, 0) :], result[max(tap - half, 0) :]
-        for n in range(min(len(source), len(target))):
-            target[n] += weight * source[n]
+def convolve(signals: Array, pulse: Array) -> Array:
+    """`numpy.convolve` of each row in its "same" mode, several times faster for a short pulse."""
+    result, half = np.zeros(signals.shape, np.float32), len(pulse) // 2
+    signal = np.empty(signals.shape[1], np.float32)
+    for c in range(len(signals)):
+        for n in range(len(signal)):
+            signal[n] = signals[c, n]
+        for tap, weight in enumerate(pulse):
+            source, target = signal[max(half - tap, 0) :], result[c, max(tap - half, 0) :]
+            for n in range(min(len(source), len(target))):
+                target[n] += weight * source[n]
     return result
 
 
 @kernel
-def project(pool: Array, rows: Array, freedom: Array, correction: Array, sweeps: int) -> None:
-    """Change `correction` (components, samples) by the least Σ change² / `freedom`."""
+def project(
+    pool: Array, rows: Array, freedom: Array, correction: Array, momentum: float, sweeps: int
+) -> None:
+    """Change `correction` (components, samples) from `momentum` times itself, by the least
+    Σ change² / `freedom`.
+    """
+    for c in range(len(correction)):
+        for n in range(correction.shape[1]):
+            correction[c, n] *= momentum
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
     # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
     order = np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)

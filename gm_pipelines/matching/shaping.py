@@ -1,6 +1,6 @@
 """Smooth gains in frequency and in time, which bring a record near its goals and keep its look."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import fft
@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arrival_times, husid_curve
-from gm_pipelines.physics.processing import fade, taper_ends
+from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.spectra import peak_spectrum
 from gm_pipelines.targets.target import Energy
 
@@ -23,25 +23,6 @@ _HUSID_SMOOTHING = 2.0
 _LARGEST_LOG_GAIN = 1.5
 
 
-def shape(
-    ground: Array,
-    dt: float,
-    spectral: SpectralGoal,
-    energies: Sequence[Energy],
-    smoothings: Sequence[float],
-) -> tuple[Array, list[float]]:
-    """The record after a round of gains for each smoothing, and each component's onset."""
-    onsets: list[float] = []
-    seed, confine = ground, confiner(spectral, dt, ground.shape[1])
-    for smoothing in smoothings:
-        ground = _shape_spectrum(ground, dt, spectral, smoothing)
-        onsets = onsets or [_onset(a, dt, goal) for a, goal in zip(ground, energies, strict=True)]
-        parts = zip(ground, energies, onsets, strict=True)
-        ground = np.array([_shape_energy(a, dt, goal, onset) for a, goal, onset in parts])
-        ground = seed + confine(ground - seed)
-    return taper_ends(ground, dt), onsets
-
-
 def confiner(spectral: SpectralGoal, dt: float, samples: int) -> Callable[[Array], Array]:
     """What takes out of a change all that lies outside the band, if the record is a recording."""
     if spectral.reach == np.inf:
@@ -51,7 +32,7 @@ def confiner(spectral: SpectralGoal, dt: float, samples: int) -> Callable[[Array
     return lambda change: fft.irfft(fft.rfft(change, size) * window, size)[:, :samples]
 
 
-def _onset(acceleration: Array, dt: float, goal: Energy) -> float:
+def onset(acceleration: Array, dt: float, goal: Energy) -> float:
     """The goal's T5 or else the record's own, as long as it leaves room for the rest."""
     if goal.onset is not None:
         return goal.onset
@@ -59,15 +40,21 @@ def _onset(acceleration: Array, dt: float, goal: Energy) -> float:
     return min(float(arrival_times(husid_curve(acceleration), dt, 0.05)), latest)
 
 
-def _shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: float) -> Array:
-    """Filter the components by the ratio of the target to their spectrum."""
-    spacing = np.diff(np.log(goal.periods[goal.in_band]))[0]
+def shape_spectrum(
+    ground: Array, dt: float, goal: SpectralGoal, smoothing: float, balance: Array | None
+) -> Array:
+    """Filter the components by the ratio of the target to their spectrum.
+
+    `balance` holds periods, and by how much in ln the first of two should gain on the second.
+    """
+    goal = goal.first_damping
+    spacing = np.diff(np.log(goal.periods[goal.in_band])).mean()
     few = goal.share(max(1, int(smoothing / 2 / spacing)))
-    periods, target = goal.periods[few], goal.target[few]
-    sa = peak_spectrum(ground, dt, periods, goal.damping)
-    scale = np.exp(np.median(np.log(target / sa)[goal.in_band[few]]))
+    periods, target = few.periods, few.target
+    sa = peak_spectrum(ground, dt, periods, few.dampings)
+    scale = np.exp(np.median(np.log(target / sa)[few.in_band]))
     sa *= scale
-    target = np.where(goal.lower[few] > 0, target, np.minimum(sa, target))
+    target = np.where(few.lower > 0, target, np.minimum(sa, target))
 
     # A stiff oscillator mostly rides on the ground's peak; only the rest is its own frequency's.
     rigid = fade(np.log(periods[target.argmax()] / periods))
@@ -77,16 +64,20 @@ def _shape_spectrum(ground: Array, dt: float, goal: SpectralGoal, smoothing: flo
         return own + rigid * (_FAINT_RESONANCE * target[0]) ** 2
 
     log_gain = 0.5 * np.log(resonant_power(target) / resonant_power(sa))
+    log_gains = [log_gain]
+    if balance is not None:
+        half = np.interp(periods, *balance) / 2
+        log_gains = [log_gain + half, log_gain - half]
     samples = fft.next_fast_len(ground.shape[1] + round(10 / dt), real=True)
     position = np.log(fft.rfftfreq(samples, dt) + _KNEE)
     grid = np.arange(position[0], position[-1] + _GRID_STEP, _GRID_STEP)
-    on_grid = np.interp(grid, np.log(1 / periods[::-1] + _KNEE), log_gain[::-1])
+    on_grid = [np.interp(grid, np.log(1 / periods[::-1] + _KNEE), g[::-1]) for g in log_gains]
     smooth = gaussian_filter1d(on_grid, smoothing / _GRID_STEP, mode="nearest")
-    gain = scale * np.exp(np.interp(position, grid, smooth))
+    gain = scale * np.exp([np.interp(position, grid, row) for row in smooth])
     return fft.irfft(fft.rfft(ground, samples) * gain, samples)[:, : ground.shape[1]]
 
 
-def _shape_energy(acceleration: Array, dt: float, goal: Energy, onset: float) -> Array:
+def shape_energy(acceleration: Array, dt: float, goal: Energy, onset: float) -> Array:
     """Scale each stretch of one component toward its share of the energy."""
     times = np.arange(len(acceleration)) * dt
     duration = goal.duration

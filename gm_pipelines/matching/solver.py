@@ -1,4 +1,4 @@
-"""The matching loop.
+"""The match of one component, or of a pair by its RotD100, step by step.
 
 Smooth gains come first. Then, at fixed peak times, each oscillator's peak is linear in the record,
 and so, locally, is each condition on its energy. Each step takes the smallest correction that
@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gm_pipelines.matching import shaping
 from gm_pipelines.matching.corrector import Corrector
-from gm_pipelines.matching.goals import Restraints, SpectralGoal
-from gm_pipelines.matching.shaping import shape
+from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.oscillator import largest_peaks
+from gm_pipelines.physics.oscillator import kernel, largest_peaks
+from gm_pipelines.physics.processing import taper_ends
 from gm_pipelines.targets.target import Energy
 
 # Each oscillator's largest peaks, down to this share of the target, are all held under it.
@@ -59,47 +60,120 @@ class Effort:
         return _RESCUE_LIFT * shaking, _RESCUE_MOMENTUM
 
 
-# For a smooth spectrum, a record's own jagged one, and a user's recording that must keep its look.
-DESIGN = Effort()
-RECORDED = Effort(
-    periods_per_decade=60, coarse_steps=0, steps=10, momentum=0.5, tolerable=0.2, most_steps=40
-)
-GENTLE = Effort((0.3, 0.2), steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200)
+class Solver:
+    """Call `shape` for each smoothing, then `advance` until `done`, then `result`.
 
+    `goal` may be replaced between calls. A `recording` (components, samples) is kept as it is
+    outside the band, and the ground comes to rest where it does.
+    """
 
-def match(
-    seed: Array,
-    dt: float,
-    spectral: SpectralGoal,
-    energies: Sequence[Energy],
-    effort: Effort,
-    restraints: Restraints,
-) -> Array:
-    """Adjust `seed` (components, samples). The spectrum of two components is their RotD100."""
-    ground, onsets = shape(seed, dt, spectral, energies, effort.smoothings)
-    corrector = Corrector(ground, dt, spectral, energies, onsets, restraints)
-    best, best_cost, best_worst = ground, np.inf, np.inf
-    for step in range(effort.most_steps + 1):
-        coarse = step < min(effort.coarse_steps, effort.most_steps)
-        active = spectral.share(_COARSE_STRIDE if coarse else 1, step)
-        goal = spectral.subset(active)
+    def __init__(
+        self,
+        seed: Array,
+        dt: float,
+        goal: SpectralGoal,
+        energies: Sequence[Energy],
+        effort: Effort,
+        recording: Array | None = None,
+    ) -> None:
+        self.ground, self.dt, self.goal, self.effort = seed, dt, goal, effort
+        self.energies, self.recording = energies, recording
+        self.step, self.done = 0, False
+        self._confine = shaping.confiner(goal, dt, seed.shape[1])
+        self._onsets: list[float] = []
+        self._corrector: Corrector | None = None
+        self._peaks: Array | None = None
+        self._best, self._cost, self._worst = seed, np.inf, np.inf
+
+    @property
+    def sa(self) -> Array:
+        """Of the ground as it stands, for every row of the goal."""
+        if self._peaks is None:
+            self._peaks = self._measure(self.goal)
+        return self._peaks[:, 0, 0]
+
+    def shape(self, smoothing: float, balance: Array | None = None) -> None:
+        """A round of smooth gains. `balance` moves a pair's motion from one to the other."""
+        ground, dt = self.ground, self.dt
+        shaped = shaping.shape_spectrum(ground, dt, self.goal, smoothing, balance)
+        parts = list(zip(shaped, self.energies, strict=True))
+        self._onsets = self._onsets or [shaping.onset(a, dt, energy) for a, energy in parts]
+        timed = [
+            shaping.shape_energy(a, dt, energy, onset)
+            for (a, energy), onset in zip(parts, self._onsets, strict=True)
+        ]
+        self.ground, self._peaks = ground + self._confine(timed - ground), None
+
+    def advance(self, steps: int, others: Array, limits: Array, keep_best: bool = True) -> None:
+        """Take some steps, with the correlation with each unit row of `others` within `limits`."""
+        effort = self.effort
+        if not self._corrector:
+            self.ground = taper_ends(self.ground, self.dt)
+            self._corrector = Corrector(
+                self.ground, self.dt, self.goal, self.energies, self._onsets, limits, self.recording
+            )
+        self._corrector.keep_from(others)
+        for step in range(self.step, self.step + steps):
+            coarse = step < min(effort.coarse_steps, effort.most_steps)
+            goal = self.goal.share(_COARSE_STRIDE, step) if coarse else self.goal
+            peaks = self._measure(goal) if self._peaks is None or coarse else self._peaks
+            lift, momentum = effort.lift_and_momentum(step)
+            softness = max(_FIRST_SOFTNESS * _STIFFENING**step, _LAST_SOFTNESS)
+            bounds, mean, worst = _bounds(
+                peaks, goal.target, goal.lower, goal.upper, goal.in_band, softness, lift, coarse
+            )
+            if keep_best and not coarse:
+                cost = mean + _WORST_ERROR_WEIGHT * worst + self.misfit
+                if cost < self._cost:
+                    self._best, self._cost, self._worst = self.ground, cost, worst
+                self.done = step >= effort.steps and self._worst < effort.tolerable
+            if self.done or step == effort.most_steps:
+                self.done = True
+                return
+            change = self._corrector.change(self.ground, peaks, bounds, goal.rows, momentum)
+            self.ground, self._peaks, self.step = (
+                self.ground + self._confine(change),
+                None,
+                step + 1,
+            )
+            self.ground[:, 0] = self.ground[:, -1] = 0
+
+    @property
+    def misfit(self) -> float:
+        """The largest miss of a condition on the energy, as a share of it."""
+        return self._corrector.misfit(self.ground) if self._corrector else np.inf
+
+    def result(self) -> Array:
+        assert self._corrector
+        return self._corrector.settle(self._best if self._cost < np.inf else self.ground)
+
+    def _measure(self, goal: SpectralGoal) -> Array:
         rivals = _RIVAL * goal.upper
-        peaks = largest_peaks(ground, dt, goal.periods, goal.damping, _PEAKS, rivals)
-        errors = np.abs(goal.errors(peaks[:, 0, 0]))
-        looseness = np.where(goal.in_band, 1.0, _OUT_OF_BAND_LOOSENESS)
-        mean, worst = errors[goal.in_band].mean(), (errors / looseness).max()
-        if not coarse:
-            cost = mean + _WORST_ERROR_WEIGHT * worst + corrector.misfit(ground)
-            if cost < best_cost:
-                best, best_cost, best_worst = ground, cost, worst
-            done = step >= effort.steps and best_worst < effort.tolerable
-            if done or step == effort.most_steps:
-                break
+        return largest_peaks(self.ground, self.dt, goal.periods, goal.dampings, _PEAKS, rivals)
 
-        softness = max(_FIRST_SOFTNESS * _STIFFENING**step, _LAST_SOFTNESS) * looseness
-        softness /= 1 + np.minimum(errors / max(_NOTABLE_ERROR, 2 * mean), 3) ** 2
-        lift, momentum = effort.lift_and_momentum(step)
-        lifts = lift * (coarse | (errors > _NOTABLE_ERROR))
-        bounds = np.column_stack([goal.lower, goal.upper, rivals, softness, lifts])
-        ground = corrector.step(ground, peaks, bounds, active, momentum)
-    return corrector.settle(best)
+
+@kernel
+def _bounds(
+    peaks: Array,
+    target: Array,
+    lower: Array,
+    upper: Array,
+    in_band: Array,
+    softness: float,
+    lift: float,
+    coarse: bool,
+) -> tuple[Array, float, float]:
+    """The `bounds` of `projection.peak_rows`, then the mean error in the band and the worst."""
+    errors, bounds = np.empty(len(target)), np.empty((len(target), 5))
+    total, count, worst = 0.0, 0, 0.0
+    for k in range(len(target)):
+        errors[k] = max(lower[k] - peaks[k, 0, 0], peaks[k, 0, 0] - upper[k], 0.0) / target[k]
+        total, count = total + errors[k] * in_band[k], count + in_band[k]
+    for k in range(len(target)):
+        looseness = 1.0 if in_band[k] else _OUT_OF_BAND_LOOSENESS
+        worst = max(worst, errors[k] / looseness)
+        urgency = min(errors[k] / max(_NOTABLE_ERROR, 2 * total / count), 3.0)
+        bounds[k, 0], bounds[k, 1], bounds[k, 2] = lower[k], upper[k], _RIVAL * upper[k]
+        bounds[k, 3] = softness * looseness / (1 + urgency**2)
+        bounds[k, 4] = lift if coarse or errors[k] > _NOTABLE_ERROR else 0.0
+    return bounds, total / count, worst

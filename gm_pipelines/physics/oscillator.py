@@ -62,7 +62,7 @@ def _at_rest(ground: float, pole: complex) -> complex:
 
 @kernel
 def _sweep(
-    ground: Array, slope: Array, dt: float, periods: Array, damping: float
+    ground: Array, slope: Array, dt: float, periods: Array, dampings: Array
 ) -> tuple[Array, Array, Array]:
     """For each block and oscillator, Z at the start (block, component, part, oscillator) and the
     bound of y²; then each oscillator's block with the highest bound.
@@ -74,7 +74,7 @@ def _sweep(
     work = np.zeros(9 * BANK)
     for c in range(components):
         for k in range(len(periods)):
-            pole, kick, lag = _constants(periods[k], damping)
+            pole, kick, lag = _constants(periods[k], dampings[k])
             turn = np.exp(pole * dt)
             start = _at_rest(ground[c, 0], pole) + kick * slope[c, 0]
             work[_RE + k], work[_IM + k] = start.real, start.imag
@@ -172,7 +172,7 @@ def _keep_peaks(path: Array, start: float, step: float, peaks: Array) -> None:
 
 @kernel
 def largest_peaks(
-    ground: Array, dt: float, periods: Array, damping: float, count: int, above: Array
+    ground: Array, dt: float, periods: Array, dampings: Array, count: int, above: Array
 ) -> Array:
     """The `count` largest peaks of each oscillator: (oscillator, rank, field).
 
@@ -182,11 +182,11 @@ def largest_peaks(
     ground, slope = _padded(ground, dt)
     peaks = np.zeros((len(periods), count, 4))
     for first in range(0, len(periods), BANK):
-        bank = periods[first : first + BANK]
+        bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
         state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
         for k in range(len(bank)):
             found = peaks[first + k]
-            tracer = _tracer(len(ground), dt, bank[k], damping, PEAK_STEPS_PER_PERIOD)
+            tracer = _tracer(len(ground), dt, bank[k], damping[k], PEAK_STEPS_PER_PERIOD)
             # The likeliest block goes first, so that it rules out most of the others.
             floor = 0.0
             for turn in range(-1, len(bound)):
@@ -200,17 +200,17 @@ def largest_peaks(
 
 
 @kernel
-def median_rotated_peaks(ground: Array, dt: float, periods: Array, damping: float) -> Array:
+def median_rotated_peaks(ground: Array, dt: float, periods: Array, dampings: Array) -> Array:
     """The median, over directions one degree apart, of each oscillator's peak under a pair."""
     ground, slope = _padded(ground, dt)
     angles = np.arange(ANGLES) * np.pi / ANGLES
     cosines, sines = np.cos(angles), np.sin(angles)
     medians = np.empty(len(periods))
     for first in range(0, len(periods), BANK):
-        bank = periods[first : first + BANK]
+        bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
         state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
         for k in range(len(bank)):
-            tracer = _tracer(2, dt, bank[k], damping, ROTATION_STEPS_PER_PERIOD)
+            tracer = _tracer(2, dt, bank[k], damping[k], ROTATION_STEPS_PER_PERIOD)
             path, peaks, floor = tracer[0], np.zeros(ANGLES), 0.0
             # A point nearer the origin than the median so far cannot move the median. Blocks go
             # in rounds, the furthest-reaching first, so that the median rises early.

@@ -47,14 +47,18 @@ def rotd50(
     first: ArrayLike, second: ArrayLike, dt: float, periods: ArrayLike, damping: float = 0.05
 ) -> Array:
     """The median Sa over the directions 0° to 179° of two horizontal components."""
-    median = oscillator.median_rotated_peaks
-    return _spectra(_pair(first, second), dt, periods, damping, median, _median_of_ground)
+    return _spectra(_pair(first, second), dt, periods, damping, median_spectrum, _median_of_ground)
 
 
-def peak_spectrum(ground: Array, dt: float, periods: Array, damping: float) -> Array:
+def peak_spectrum(ground: Array, dt: float, periods: Array, damping: Array | float) -> Array:
     """Sa of one component, or RotD100 of two, from checked arrays (components, samples)."""
-    only_the_largest = np.full(len(periods), np.inf)
-    return oscillator.largest_peaks(ground, dt, periods, damping, 1, only_the_largest)[:, 0, 0]
+    dampings, only_the_largest = (np.full(len(periods), v, float) for v in (damping, np.inf))
+    return oscillator.largest_peaks(ground, dt, periods, dampings, 1, only_the_largest)[:, 0, 0]
+
+
+def median_spectrum(pair: Array, dt: float, periods: Array, damping: Array | float) -> Array:
+    """RotD50, from a checked array (2, samples)."""
+    return oscillator.median_rotated_peaks(pair, dt, periods, np.full(len(periods), damping, float))
 
 
 def band_limited_spectrum(ground: Array, dt: float, periods: Array, damping: float) -> Array:

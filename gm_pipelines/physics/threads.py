@@ -8,6 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -21,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 1024
+_pools: ContextVar[tuple[Executor | None, ...]] = ContextVar("pools", default=())
 _libraries = cache(ThreadpoolController)
 _worker_task: Callable[[Any], Any]
 
@@ -34,13 +37,39 @@ def worker_count(workers: int | None) -> int:
     return thread_count() if workers is None else count("`workers`", workers, _MOST_WORKERS)
 
 
-def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` of each item, in order. It gains only where `work` releases the GIL."""
-    if min(len(items), thread_count()) < 2:
-        return [work(item) for item in items]
+@contextmanager
+def side_by_side(wanted: bool = True) -> Iterator[Executor | None]:
+    """Keep one pool of threads for every `map_in_threads` within, or none if it is not `wanted`."""
+    if (pools := _pools.get()) or not wanted or thread_count() < 2:
+        token = _pools.set(pools or (None,))
+        try:
+            yield _pools.get()[0]
+        finally:
+            _pools.reset(token)
+        return
     # The threads of BLAS would spin on the cores that these need.
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
+        token = _pools.set((pool,))
+        try:
+            yield pool
+        finally:
+            _pools.reset(token)
+
+
+def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` of each item, in order. It gains only where `work` releases the GIL."""
+    with side_by_side(len(items) > 1) as pool:
+        return list((pool.map if pool and len(items) > 1 else map)(work, items))
+
+
+def map_overlapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For `work` that calls `map_in_threads`: one item's pauses are filled with another's work."""
+    with side_by_side() as pool:
+        if not pool or len(items) < 2:
+            return list(map(work, items))
+        contexts = [copy_context() for _ in items]
+        with ThreadPoolExecutor(2 + thread_count() // 4) as leaders:
+            return list(leaders.map(lambda context, item: context.run(work, item), contexts, items))
 
 
 def map_ahead(

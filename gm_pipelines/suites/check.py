@@ -50,7 +50,11 @@ def check_suite(
         forgotten = _OF_A_CODE | {"second_spectrum": None} if other_code else {}
         request = manifest.request.changed(**forgotten | stated | {"components": 3})
     rules = request.rules
-    target = rules.target if rules else replace(request.target, generated=False, band_limited=False)
+    target = replace(request.target, generated=False, band_limited=False)
+    # A code's margin is only where the generator aims.
+    target = replace(rules.target, pulse_period=target.pulse_period) if rules else target
+    if rules and (unused := {"dampings", "tolerance", "significant_duration"} & set(stated)):
+        raise ValueError(f"A `code` has its own rules: check `{min(unused)}` without one.")
 
     files = SuiteFiles(records, units, dt)
     if not any(motion.horizontals for motion in files.headers):
@@ -61,7 +65,7 @@ def check_suite(
     counts += f"{pairs:,} with two horizontals, {verticals:,} with a vertical"
     read = [*files.files, *(path.parent / MANIFEST for path in files.files)]
     with reading(read), staged_file(report, overwrite) if report else nullcontext() as page:
-        summary = SuiteSummary(rules)
+        summary = SuiteSummary(rules, request)
         with progress_bar(len(files.headers), "Checking", progress) as bar:
             for motion in files:
                 own = manifest.target_of(motion) if manifest and as_made else target

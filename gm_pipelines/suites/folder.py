@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -52,7 +53,7 @@ class SuiteWriter:
     summary: SuiteSummary = field(init=False)
 
     def __post_init__(self) -> None:
-        self.summary = SuiteSummary(self.manifest.request.rules)
+        self.summary = SuiteSummary(self.manifest.request.rules, self.manifest.request)
 
     def add(self, motion: Recording, target: Target, misses: Sequence[str] = ()) -> None:
         """Add a motion to the suite or, if it missed, set it aside where no solver looks."""
@@ -69,11 +70,16 @@ class SuiteWriter:
                 path.rename(self.folder / MISSED / f"{path.name}.{MISSED}")
             return
         manifest.files |= checksums(paths)
-        energies = [e for part in target.parts(count, bool(motion.vertical)) for e in part.energies]
+        energies = [e for part in target.parts_of(motion) for e in part.energies]
+        pulse: dict[Any, float] = (
+            {"pulse_period": target.pulse_period} if target.pulse_period else {}
+        )
         for record, energy in zip(records, energies, strict=True):
-            manifest.own_conditions[record.name] = {
-                name: value for name, value in vars(energy).items() if isinstance(value, float)
+            own = {
+                name: getattr(energy, name)
+                for name in ("significant_duration", "onset", "displacement")
             }
+            manifest.own_conditions[record.name] = {k: v for k, v in own.items() if v} | pulse
             for name in manifest.exports.formats:
                 write_record(record, self.folder / name, name, manifest.exports.units)
 

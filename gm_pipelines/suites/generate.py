@@ -13,7 +13,8 @@ from gm_pipelines.reports.suite.inputs import describe_request
 from gm_pipelines.reports.suite.page import SYNTHETIC
 from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
-from gm_pipelines.targets.request import SuiteRequest, check_batch
+from gm_pipelines.targets.feasibility import check_batch
+from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from gm_pipelines.targets.request import SuiteRequest, explain
 from gm_pipelines.targets.target import Target
 
 MANIFEST = "manifest.json"
+_Own = Literal["significant_duration", "onset", "displacement", "pulse_period"]
 _LIBRARIES = ("gm_pipelines", "torch", "diffusers", "transformers", "numpy", "scipy", "numba")
 
 
@@ -61,7 +62,7 @@ class Manifest(BaseModel):
     missed: int = 0
     #: What the request left open and was then chosen, for every component and for each.
     conditions: dict[str, float | None] = {}
-    own_conditions: dict[str, dict[str, float]] = {}
+    own_conditions: dict[str, dict[_Own, float]] = {}
     request: SuiteRequest
 
     @field_validator("exports")
@@ -74,14 +75,18 @@ class Manifest(BaseModel):
         target = self.request.target
         if duration := self.conditions.get("significant_duration"):
             target = target.with_energy(significant_duration=duration)
-        own = [self.own_conditions.get(record.name, {}) for record in motion.components]
-        energies = [replace(target.energy, **values) for values in own[: len(motion.horizontals)]]  # type: ignore[arg-type]
-        upward = replace(target.vertical_energy, **own[-1])  # type: ignore[arg-type]
+        own: list[dict[Any, Any]] = [
+            dict(self.own_conditions.get(record.name, {})) for record in motion.components
+        ]
+        pulse_period = max(values.pop("pulse_period", 0.0) for values in own)
+        energies = [replace(target.energy, **values) for values in own[: len(motion.horizontals)]]
+        upward = replace(target.vertical_energy, **own[-1])
         generated = self.command == "generate"
         return replace(
             target,
             energies=tuple(energies) or target.energies,
             vertical_energy=upward,
+            pulse_period=pulse_period or target.pulse_period,
             generated=generated,
             band_limited=generated and target.band_limited,
         )

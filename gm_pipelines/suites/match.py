@@ -3,28 +3,31 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.export import file_stem
-from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.adjust import MatchedRecord, adjust
+from gm_pipelines.io.recordings import Recording, group_components
+from gm_pipelines.matching.adjust import MatchedMotion, adjust
+from gm_pipelines.matching.block import blocks_of, with_components
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.threads import map_in_threads, thread_count
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
-from gm_pipelines.reports.suite.summary import MOST_SHOWN
+from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch
 from gm_pipelines.suites.files import Paths, SuiteFiles
 from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
+from gm_pipelines.targets.feasibility import check_matchable
+from gm_pipelines.targets.options import MATCH_FIELDS
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
 
 def match_suite(
-    records: Paths,
+    records: Paths | Record | Sequence[Record | Recording],
     spectrum: Spectrum,
     out: str | Path,
     *,
@@ -36,61 +39,83 @@ def match_suite(
     progress: bool = True,
     **fields: Any,
 ) -> Suite:
-    """Match each channel of some files or folders, and write them with a report into `out`.
+    """Match some files, folders or `Record`s, and write them with a report into `out`.
 
-    The further keywords are the fields of `SuiteRequest`. `units` and `dt` are for files that
-    state none. Each record keeps its name and time axis.
+    The further keywords are `vertical_spectrum`, `second_spectrum` and those of `MATCH_FIELDS`.
+    `units` and `dt` are for files that state none. Each record keeps its name and time axis.
     """
-    exports, files = Exports.of(formats, export_units), SuiteFiles(records, units, dt)
-    headers = [record for motion in files.headers for record in motion.components]
-    verticals = any(record.vertical for record in headers)
-    fields |= {"components": 3} if verticals else {"vertical_spectrum": None}
-    request = SuiteRequest(spectrum, num_records=len(files.headers), **fields)
-    _check_inputs(files, headers, Path(out), request.target.vertical)
+    if unknown := set(fields) - {*MATCH_FIELDS, "vertical_spectrum", "second_spectrum"}:
+        raise ValueError(f"`{min(unknown)}` does not apply to recordings, which keep their own.")
+    exports, given = Exports.of(formats, export_units), _in_memory(records)
+    files = None if given else SuiteFiles(records, units, dt)  # type: ignore[arg-type]
+    headers, paths = (files.headers, files.files) if files else (given, ())
+    if not any(motion.vertical for motion in headers):
+        fields |= {"vertical_spectrum": None, "components": 2}
+    request = SuiteRequest(spectrum, num_records=len(headers), **{"components": 3} | fields)
+    _check_inputs(request, headers, paths, Path(out))
 
-    def matched(header: Record) -> MatchedRecord:
-        try:
-            return adjust(files.read(header), request)
-        except ValueError as error:
-            raise ValueError(f"{header.name}: {error}") from error
-
-    with reading(files.files), staged_folder(out, overwrite) as folder:
-        seeds = checksums(files.files)
-        source = {"recordings": seeds}
+    with reading(paths), staged_folder(out, overwrite) as folder:
+        source = {"recordings": checksums(paths)}
         writer = SuiteWriter(
             folder, Manifest(command="match", source=source, exports=exports, request=request)
         )
-        size = 4 * thread_count()
+        motions = iter(files or given)
         with progress_bar(len(headers), "Matching", progress) as bar:
-            for first in range(0, len(headers), size):
-                for result in map_in_threads(matched, headers[first : first + size]):
-                    _add(writer, result)
+            for block in blocks_of(len(headers)):
+                for matched in adjust(list(islice(motions, len(block))), request):
+                    _add(writer, matched)
                     bar.update()
         writer.write_manifest()
         writer.summary.judge()
-        inputs = describe_target(request.target, None) | files.left_out
-        closing = {"The recordings that were adjusted": _seeds(seeds)}
+        inputs = describe_target(request.target, request.rules) | (files.left_out if files else {})
+        closing = {"The recordings that were adjusted": _seeds(source["recordings"])}
         return writer.finish(out, "Suite of matched recordings", ADJUSTED, inputs, closing)
 
 
-def _add(writer: SuiteWriter, matched: MatchedRecord) -> None:
-    marked = {**matched.record.metadata, "description": "spectrally matched recording"}
-    record = replace(matched.record, metadata=marked)
-    parts = ((), record) if record.vertical else ((record,), None)
-    writer.add(Recording(record.name, *parts), matched.target, matched.assessment.misses)
-    name = next(reversed(writer.summary.everything)).components[0].name
-    writer.summary.seed_correlations[name] = matched.correlations
+def _in_memory(records: Any) -> list[Recording]:
+    """The motions, if `records` are `Record`s or `Recording`s and not paths."""
+    items = [records] if isinstance(records, str | Path | Record | Recording) else list(records)
+    if not any(isinstance(item, Record | Recording) for item in items):
+        return []
+    if not all(isinstance(item, Record | Recording) for item in items):
+        raise ValueError("Give `records` as paths or as Records, not as both.")
+    channels = [
+        replace(item, name=item.name or f"record_{number}")
+        for number, item in enumerate(items, 1)
+        if isinstance(item, Record)
+    ]
+    return [item for item in items if isinstance(item, Recording)] + group_components(channels)
+
+
+def _add(writer: SuiteWriter, matched: MatchedMotion) -> None:
+    marked = [
+        replace(record, metadata={**record.metadata, "description": "spectrally matched recording"})
+        for record in matched.motion.components
+    ]
+    writer.add(with_components(matched.motion, marked), matched.target, matched.misses)
+    summary = writer.summary
+    for part, channel in zip(
+        next(reversed(summary.everything)).components, matched.channels, strict=True
+    ):
+        sketch = Sketch.of(channel.seed) if len(summary.seeds) < MOST_SHOWN else None
+        summary.seeds[part.name] = Seed(sketch, channel.factor, channel.correlations)
 
 
 def _check_inputs(
-    files: SuiteFiles, headers: list[Record], out: Path, vertical: Spectrum | None
+    request: SuiteRequest, motions: Sequence[Recording], paths: Sequence[Path], out: Path
 ) -> None:
-    if out.resolve() in {path.resolve().parent for path in files.files}:
+    if request.target.fit == "drawn" or not request.match:
+        raise ValueError('Recordings are matched with `variability` "none" or "natural".')
+    check_matchable(request)
+    if out.resolve() in {path.resolve().parent for path in paths}:
         raise ValueError(f"{out} holds the recordings themselves: choose another folder.")
-    name, count = Counter(file_stem(record.name).lower() for record in headers).most_common(1)[0]
+    names = (file_stem(record.name).lower() for motion in motions for record in motion.components)
+    name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{count} records would be written as {name}: give each its own name.")
-    if not vertical and (upward := next((r for r in headers if r.vertical), None)):
+    if not request.target.vertical and (
+        upward := next((m.vertical for m in motions if m.vertical), None)
+    ):
         raise ValueError(
             f"{upward.name} is a vertical, and this spectrum has no vertical of its own. Give "
             "`vertical_spectrum`."

@@ -15,16 +15,17 @@ from gm_pipelines.physics.intensity import (
     intensity_measures,
 )
 from gm_pipelines.physics.processing import on_one_axis, remove_offset
+from gm_pipelines.physics.pulses import pulse_period
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.spectra import peak_spectrum, response_spectrum
+from gm_pipelines.physics.spectra import median_spectrum, peak_spectrum, response_spectrum
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.strong_phase import HalfCycles, strong_phase_power
-from gm_pipelines.targets.target import Energy, Target
+from gm_pipelines.targets.target import Energy, Part, Target
 
 
 @dataclass(frozen=True, eq=False)
 class MeasuredComponent:
-    """One component. `sa` is at `periods`, and is the pair's RotD100 where the target is."""
+    """One component. `sa` is at `periods`, and is the pair's RotD if the target is."""
 
     name: str
     vertical: bool
@@ -38,6 +39,9 @@ class MeasuredComponent:
     #: The component's own Sa, even where `sa` is the pair's.
     own_sa: Array
     target: Spectrum | None
+    #: `sa` and `target` at each further damping.
+    other_sa: dict[float, Array]
+    other_targets: tuple[Spectrum, ...]
     energy: Energy
     mean_error: float | None
     worst_error: float | None
@@ -83,15 +87,20 @@ def measure_motion(motion: Recording, target: Target) -> MeasuredMotion:
             raise ValueError(f"{record.name} has no motion: every sample is the same.")
     together, dt = on_one_axis(motion.components)
     components = []
-    for part in target.parts(len(motion.horizontals), motion.vertical is not None):
-        records, damping = (
-            motion.components[part.rows],
-            (part.spectrum or target.horizontal[0]).damping,
-        )
-        own = [response_spectrum(r.acceleration, r.dt, target.periods, damping) for r in records]
-        sa = own[0] if len(own) == 1 else peak_spectrum(together[:2], dt, target.periods, damping)
+    for part in target.parts_of(motion):
+        records, periods = motion.components[part.rows], target.periods
+        first, *others = [s.damping for s in part.spectra] or [target.horizontal[0].damping]
+        own = [response_spectrum(r.acceleration, r.dt, periods, first) for r in records]
+        measure, ground = median_spectrum if part.median else peak_spectrum, together[part.rows]
+        sa = own[0] if len(own) == 1 else measure(ground, dt, periods, first)
+        other_sa = {damping: measure(ground, dt, periods, damping) for damping in others}
         for record, own_sa, energy in zip(records, own, part.energies, strict=True):
-            components.append(_measure_component(record, sa, own_sa, part.spectrum, energy, target))
+            components.append(
+                _measure_component(record, sa, own_sa, other_sa, part, energy, target)
+            )
+    pulse = None
+    if target.pulse_period is not None and (across := len(motion.horizontals)):
+        pulse = pulse_period(together[0], dt) or pulse_period(together[:across], dt)
     correlations = [abs(np.corrcoef(a, b)[0, 1]) for a, b in combinations(together, 2)]
     return MeasuredMotion(
         motion.name,
@@ -101,6 +110,7 @@ def measure_motion(motion: Recording, target: Target) -> MeasuredMotion:
         Fingerprint.of(together, dt),
         str(motion.components[0].metadata.get("event") or ""),
         "synthetic" in str(motion.components[0].metadata.get("description")).lower(),
+        pulse,
     )
 
 
@@ -108,12 +118,13 @@ def _measure_component(
     record: Record,
     sa: Array,
     own_sa: Array,
-    spectrum: Spectrum | None,
+    other_sa: dict[float, Array],
+    part: Part,
     energy: Energy,
     target: Target,
 ) -> MeasuredComponent:
     mean_error = worst_error = None
-    if spectrum:
+    if spectrum := part.spectra[0] if part.spectra else None:
         errors = np.abs(np.interp(target.band, target.periods, sa) / spectrum(target.band) - 1)
         mean_error, worst_error = float(errors.mean()), float(errors.max())
     return MeasuredComponent(
@@ -127,6 +138,8 @@ def _measure_component(
         sa=sa,
         own_sa=own_sa,
         target=spectrum,
+        other_sa=other_sa,
+        other_targets=part.spectra[1:],
         energy=energy,
         mean_error=mean_error,
         worst_error=worst_error,

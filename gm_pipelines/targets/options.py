@@ -10,6 +10,13 @@ from gm_pipelines import limits
 
 _TIMES = (0.2, limits.MAX_SECONDS / 2)
 
+#: The fields that mean something for existing records: to match them, and to check them.
+MATCH_FIELDS = (
+    *("period_range", "match", "code", "structure_periods", "level", "variability", "dampings"),
+    *("pulse_count", "length", "max_displacement", "tolerance", "max_matching_steps"),
+)
+CHECK_FIELDS = (*MATCH_FIELDS[:-1], "scaled", "significant_duration")
+
 
 @dataclass(frozen=True)
 class About:
@@ -52,6 +59,35 @@ class Options:
         bool | Literal["rotd100"],
         About("Match", "Match each component, or with rotd100 a pair's largest direction."),
     ] = True
+    variability: Annotated[
+        Literal["none", "natural", "target"] | None,
+        About(
+            "Variability",
+            "none: each record lies on the spectrum. natural: their mean does. "
+            "target: they scatter as its distribution does.",
+        ),
+    ] = None
+    dampings: Annotated[
+        tuple[float, ...],
+        About("Dampings", "Match at each of these ratios, such as 0.02.", "", (0.005, 0.3)),
+    ] = ()
+    pulse_period: Annotated[
+        float | None,
+        About("Pulse period", "The median of near-fault pulses in H1.", "s", limits.PULSE_RANGE),
+    ] = None
+    pulse_count: Annotated[
+        int | None,
+        About("Pulses", "How many records have one. By default half.", "", (1, limits.MAX_RECORDS)),
+    ] = None
+    near_fault: Annotated[
+        bool, About("Near a fault", "Take the pulses' period and count from the earthquake.")
+    ] = False
+    earthquake: Annotated[
+        tuple[float, float] | None,
+        About(
+            "Earthquake", "Its magnitude and distance in km. A scenario has its own.", "", (0, 300)
+        ),
+    ] = None
     code: Annotated[
         str | None,
         About(
@@ -82,6 +118,10 @@ class Options:
     max_displacement: Annotated[
         float | None, About("Largest displacement", "For shake-table.", "m", (0.001, 2))
     ] = None
+    vertical_duration: Annotated[
+        float | None,
+        About("Vertical's D5-95", "If it is not the horizontals'.", "s", limits.DURATION_RANGE),
+    ] = None
     arias_intensity: Annotated[
         float | None,
         About(
@@ -108,6 +148,10 @@ class Options:
     ] = None
     min_length: Annotated[
         float | None, About("Least length", "The shortest acceptable record.", "s", _TIMES)
+    ] = None
+    tolerance: Annotated[
+        float | None,
+        About("Tolerance", "The largest error of Sa, as a share such as 0.1.", "", (0.01, 0.5)),
     ] = None
     max_matching_steps: Annotated[
         int | None,

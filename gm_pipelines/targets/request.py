@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import (
@@ -19,20 +19,34 @@ from pydantic import (
 )
 
 from gm_pipelines import limits
+from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code, code_named
 from gm_pipelines.targets.energy import HusidCurve
+from gm_pipelines.targets.near_fault import (
+    PULSE_PERIOD_DEVIATION,
+    median_pulse_period,
+    pulse_probability,
+)
 from gm_pipelines.targets.options import About, Options
 from gm_pipelines.targets.spectrum import Spectrum
-from gm_pipelines.targets.target import Energy, Target
+from gm_pipelines.targets.target import Energy, Fit, Target
 
 DESIGN_BAND, RECORDED_BAND = (0.05, 4.0), (0.02, 10.0)
-# From 0.0001 g to 10 g: beyond these, the unit is wrong.
-_PGA_RANGE = (0.001, 100.0)
 _LISTS = (list, tuple, np.ndarray)
 _ENERGY = [field.name for field in fields(Energy) if field.name in Options.__annotations__]
-_BY_RECORD = ("spectrum", "vertical_spectrum", "like", "husid", *_ENERGY)
+_BY_RECORD = ("spectrum", "vertical_spectrum", "like", "husid", "vertical_duration", *_ENERGY)
+_USUAL_COUNT = {"mean": 7, "drawn": 20}
+# Of ln period, among pulses whose period is stated.
+_STATED_PULSE_DEVIATION = 0.2
+
+
+class Pulses(NamedTuple):
+    """The median period, the deviation of its logarithm, and how many records have a pulse."""
+
+    period: float
+    deviation: float
+    count: int  # type: ignore[assignment]
 
 
 class SuiteRequest(BaseModel, Options):
@@ -50,8 +64,8 @@ class SuiteRequest(BaseModel, Options):
     second_spectrum: Spectrum | None = None
     #: By default, the vertical that comes with `spectrum`.
     vertical_spectrum: Spectrum | None = None
-    #: In place of a spectrum, a record that gives every condition and the time axis.
-    like: Annotated[InstanceOf[Record] | None, Field(exclude=True)] = None
+    #: In place of a spectrum, a record or a recording, which gives every condition.
+    like: Annotated[InstanceOf[Recording] | None, Field(exclude=True)] = None
 
     def __init__(
         self, spectrum: Spectrum | Sequence[Spectrum] | None = None, **values: Any
@@ -88,17 +102,48 @@ class SuiteRequest(BaseModel, Options):
 
     @property
     def count(self) -> int:
-        return self.num_records or (self.rules.usual_count if self.rules else 1)
+        usual = self.rules.usual_count if self.rules else 1
+        return self.num_records or max(usual, _USUAL_COUNT.get(self._fit, 1), self.pulse_count or 0)
 
     @property
     def component_count(self) -> int:
+        if self.like:
+            return len(self.like.components)
         paired = self.match == "rotd100" or self.second_spectrum
         usual = max(self.rules.usual_components if self.rules else 1, 2 if paired else 1)
         return self.components or (3 if self.vertical_spectrum else usual)
 
+    @property
+    def fixes_duration(self) -> bool:
+        """Whether a condition makes D5-95 the same in every record."""
+        return bool(
+            self.significant_duration or self.husid or self.arias_intensity or self.centroid
+        )
+
+    @cached_property
+    def pulses(self) -> Pulses | None:
+        """As stated, and otherwise by published relations from the earthquake, if it is known."""
+        if not self._has_pulses:
+            return None
+        earthquake = self.earthquake or (self.spectrum and self.spectrum.earthquake)
+        if self.near_fault and not earthquake:
+            raise ValueError(
+                "`near_fault` needs a scenario, or the `earthquake` behind the spectrum."
+            )
+        # A code's own count must not be asked for here, since its rules ask for the pulses.
+        usual = code_named(self.code).usual_count if self.code else 0
+        records = self.num_records or max(usual, _USUAL_COUNT["mean"])
+        share = pulse_probability(*earthquake) if earthquake and self.near_fault else 0.5
+        count = self.pulse_count or int(share * records + 0.5)
+        if self.pulse_period or not earthquake:
+            return Pulses(self.pulse_period or 0.0, _STATED_PULSE_DEVIATION, count)
+        return Pulses(median_pulse_period(earthquake[0]), PULSE_PERIOD_DEVIATION, count)
+
     @cached_property
     def time_step(self) -> float:
-        return self.dt or (self.like.dt if self.like else self.target.default_step())
+        return self.dt or (
+            min(r.dt for r in self.like.components) if self.like else self.target.default_step()
+        )
 
     @property
     def shortest_record(self) -> float:
@@ -118,6 +163,7 @@ class SuiteRequest(BaseModel, Options):
             self.scaled,
             length=self.length,
             max_displacement=self.max_displacement,
+            pulse_count=self.pulses.count if self.pulses else None,
         )
 
     @cached_property
@@ -127,6 +173,13 @@ class SuiteRequest(BaseModel, Options):
             return Target.like(self.like, self.period_range or RECORDED_BAND)
         assert self.spectrum
         rules, band = self.rules, self.period_range or DESIGN_BAND
+        stated, period = self.period_range, self.spectrum.conditioning_period
+        if not (stated or rules):
+            of_pulses = self.pulses.period if self.pulses and not self.pulse_period else 0.0
+            longest = min(
+                max(band[1], 1.5 * (period or 0), 1.5 * of_pulses), limits.PERIOD_RANGE[1]
+            )
+            band = min(band[0], period or band[0]), longest
         spectra = (
             self.spectrum,
             self.second_spectrum,
@@ -139,6 +192,14 @@ class SuiteRequest(BaseModel, Options):
         vertical = vertical if self.component_count == 3 else None
         for spectrum in filter(None, (*horizontal, vertical)):
             band = rules.matching_band if rules else spectrum.band(self.period_range, band)
+        if period and not band[0] <= period <= band[1]:
+            raise ValueError(f"The conditioning period, {period:g} s, lies outside `period_range`.")
+        # The spectra's own damping gives way to the nearest that was asked for, except a code's.
+        own = self.spectrum.damping
+        if self.dampings and not rules:
+            own = min(self.dampings, key=lambda damping: abs(math.log(damping / own)))
+            horizontal = [spectrum and spectrum.at_damping(own) for spectrum in horizontal]
+            vertical = vertical and vertical.at_damping(own, vertical=True)
         energy = self._energy()
         floors = energy.strong_phase and energy.strong_phase.vertical
         return Target(
@@ -148,42 +209,30 @@ class SuiteRequest(BaseModel, Options):
             rotd100=self.match == "rotd100" or bool(rules and rules.rotd100),
             more_periods=rules.target.more_periods if rules else (),
             energies=(energy,),
-            vertical_energy=replace(energy, arias_intensity=None, strong_phase=floors),
+            vertical_energy=replace(
+                energy,
+                significant_duration=self.vertical_duration or energy.significant_duration,
+                arias_intensity=None,
+                strong_phase=floors,
+            ),
+            fit=self._fit,
+            dampings=tuple(sorted(d for d in set(self.dampings) if not math.isclose(d, own))),
+            pulse_period=0.0 if self._has_pulses else None,
+            tolerance=self.tolerance,
             generated=True,
             band_limited=self.dt is None,
         )
 
-    def check_feasible(self) -> None:
-        """Refuse what could be asked of existing records, but cannot be generated."""
-        target, components = self.target, self.component_count
-        if components == 3 and not target.vertical:
-            raise ValueError(
-                "This spectrum has no vertical of its own. Give `vertical_spectrum`, or set "
-                "`components` to 2."
-            )
-        if self.scaled:
-            raise ValueError("Generated records are matched, not only scaled: leave out `scaled`.")
-        limits.within("`dt`", self.time_step, limits.DT_RANGE, "s")
-        if self.rules:
-            self.rules.check_plan(self.count, components, self.time_step)
-        if self.like:
-            return
-        for spectrum in filter(None, (*target.horizontal, target.vertical)):
-            limits.within(
-                "The spectrum's PGA (check its unit)", float(spectrum(0)), _PGA_RANGE, "m/s²"
-            )
-        if self.rules and (self.significant_duration or self.husid):
-            stated = self.husid.significant_duration if self.husid else self.significant_duration
-            self.rules.check_duration(stated or 0.0)
-        # A sine at the PGA bounds it. With a duration, the pipeline gives the feasible range.
-        longest = limits.DURATION_RANGE[1]
-        most = math.pi / (4 * GRAVITY) * float(target.horizontal[0](0)) ** 2 * longest
-        if not target.energy.significant_duration and (self.arias_intensity or 0) > most:
-            raise ValueError(
-                f"An Arias intensity of {self.arias_intensity:g} m/s is not feasible with this "
-                f"spectrum: steady shaking at its PGA for {longest:g} s, the longest duration, "
-                f"would give only {most:.3g} m/s."
-            )
+    @property
+    def _has_pulses(self) -> bool:
+        return bool(self.pulse_period or self.pulse_count or self.near_fault)
+
+    @property
+    def _fit(self) -> Fit:
+        conditional = self.spectrum and self.spectrum.conditioning_period is not None
+        implied = "natural" if self._has_pulses else "target" if conditional else "none"
+        fits: dict[str, Fit] = {"none": "tight", "natural": "mean", "target": "drawn"}
+        return fits[self.variability or implied]
 
     def _energy(self) -> Energy:
         energy = Energy(**{name: getattr(self, name) for name in _ENERGY})
@@ -212,6 +261,8 @@ class SuiteRequest(BaseModel, Options):
     def _as_users_give_it(cls, value: Any, info: ValidationInfo) -> Any:
         if cls.model_fields[str(info.field_name)].default == ():
             return np.atleast_1d(() if value is None else value).tolist()
+        if isinstance(value, Record) and info.field_name == "like":
+            return Recording(value.name, (value,), None)
         if isinstance(value, str):
             return True if value.lower() == "each" else value.lower()
         return value
@@ -232,8 +283,10 @@ class SuiteRequest(BaseModel, Options):
         if self.period_range and self.period_range[0] >= self.period_range[1]:
             raise ValueError("`period_range` must rise, from the shortest period to the longest.")
         spectra = ("second_spectrum", "vertical_spectrum", "code", "min_length")
-        self._excludes("like", *spectra, "husid", *_ENERGY)
-        self._excludes("husid", "significant_duration", "onset", "centroid")
+        varying = ("variability", "dampings", "pulse_period", "pulse_count", "near_fault")
+        self._excludes("like", *spectra, *varying, "vertical_duration", "husid", *_ENERGY)
+        self._excludes("husid", "significant_duration", "onset", "centroid", "vertical_duration")
+        self._excludes("centroid", "vertical_duration")
         self._excludes("code", "second_spectrum")
         for name in ("structure_periods", "level", "scaled", "length", "max_displacement"):
             if getattr(self, name) and not self.code:
@@ -243,8 +296,11 @@ class SuiteRequest(BaseModel, Options):
             duration = self.husid.significant_duration
             limits.within("The D5-95 of `husid`", duration, limits.DURATION_RANGE, "s")
         components = self.component_count
-        if self.like and components > 1:
-            raise ValueError("`like` makes one component for each record.")
+        if self.like and (self.components not in (None, components) or self.match == "rotd100"):
+            raise ValueError("`like` makes each component of its record, and no other.")
+        if self._fit == "drawn" and self.spectrum:
+            _ = self.spectrum.distribution
+            self._excludes("spectrum", "second_spectrum")
         if self.match == "rotd100" and (components < 2 or self.second_spectrum):
             raise ValueError("A RotD100 match needs one spectrum, and two or three components.")
         if self.match == "rotd100" and self.rules and not self.rules.rotd100:
@@ -258,29 +314,6 @@ class SuiteRequest(BaseModel, Options):
         for other in others:
             if getattr(self, name) and getattr(self, other):
                 raise ValueError(f"`{name}` decides `{other}` too: give only one of them.")
-
-
-def check_batch(requests: Sequence[SuiteRequest], most_samples: float) -> float:
-    """Refuse what cannot be generated in one call, and return its one time step."""
-    samples = 0.0
-    for request in requests:
-        request.check_feasible()
-        energy = request.target.energy
-        length = energy.husid.length if energy.husid else 2 * (energy.significant_duration or 5)
-        seconds = request.count * request.component_count * max(length, request.shortest_record)
-        samples += seconds / request.time_step
-    limits.count("The number of records", sum(r.count for r in requests), limits.MAX_RECORDS)
-    if samples > most_samples:
-        raise ValueError(
-            f"The records would hold over {samples:,.0f} samples, and the limit is "
-            f"{most_samples:,.0f}. Ask for fewer, or take them from the pipeline's stream."
-        )
-    steps = [request.time_step for request in requests]
-    if requests[0].like and not np.allclose(steps, steps[0], 1e-6, 0):
-        raise ValueError("The records differ in time step: give `dt` for the output.")
-    if len({request.component_count for request in requests}) > 1:
-        raise ValueError("The items of a batch differ in their number of `components`.")
-    return min(steps)
 
 
 def explain(error: ValidationError) -> str:

@@ -1,6 +1,7 @@
 """`match`, and `check` on what it writes. Neither needs the model."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from typer.testing import CliRunner
 from gm_pipelines import (
     Record,
     Spectrum,
+    check_suite,
     intensity_measures,
     match_record,
     match_suite,
     read_records,
     response_spectrum,
+    rotd100,
 )
 from gm_pipelines.cli import app
 from gm_pipelines.io.export import write_record
@@ -124,6 +127,52 @@ def test_every_spectrum_is_scaled_and_none_is_given_twice():
         run(f"match in {EC8} --spectrum rg160:pga=0.3")
 
 
+def pairs(count):
+    """Each with its second component weaker by a factor of its own."""
+    return [
+        replace(part, acceleration=part.acceleration * (1 - 0.08 * number * index))
+        for number in range(count)
+        for index in (0, 1)
+        for part in [shaking(20 + 2 * number + index, 20, f"site{number}_H{index + 1}")]
+    ]
+
+
+@pytest.mark.parametrize("asked", [{"match": "rotd100"}, {"variability": "natural"}])
+def test_pairs_in_memory_are_matched_and_keep_their_ratio(asked):
+    seeds = pairs(4)
+    suite = match_suite(seeds, TARGET, "matched", period_range=(0.1, 3), **asked)
+    assert suite.passed and check_suite("matched").passed
+    before = np.array([seed.acceleration for seed in seeds]).reshape(4, 2, -1)
+    after = np.array([read_records(path)[0].acceleration for path in suite.files]).reshape(4, 2, -1)
+    ratios = [
+        np.divide(*response_spectrum(both, 0.01, PERIODS).mean(axis=2).T)
+        for both in (before, after)
+    ]
+    assert ratios[1] == pytest.approx(ratios[0], rel=0.12)
+    if "match" in asked:
+        assert rotd100(after[:, 0], after[:, 1], 0.01, PERIODS) / TARGET(PERIODS) == pytest.approx(
+            1, abs=0.06
+        )
+    else:
+        sa = response_spectrum(after, 0.01, PERIODS).reshape(8, -1)
+        assert sa.mean(axis=0) == pytest.approx(TARGET(PERIODS), rel=0.03)
+        assert np.log(sa).std(axis=0).mean() > 0.1
+
+
+def test_recordings_are_matched_to_a_code_at_two_dampings():
+    asked = {"code": "ec8", "structure_periods": [0.6], "dampings": [0.1], "variability": "natural"}
+    seeds = [replace(seed, metadata={"event": "Somewhere"}) for seed in pairs(3)]
+    suite = match_suite(seeds, TARGET, "matched", **asked)
+    assert "Mean's error at 10% damping" in [finding.rule for finding in suite.findings]
+    assert [f.rule for f in suite.findings if f.passed is False and f.rule != "Duration"] == []
+
+
+def test_a_wider_tolerance_changes_a_recording_less():
+    tight, loose = (match_record(shaking(3), TARGET, (0.1, 3), tolerance=t) for t in (None, 0.25))
+    assert 0.06 < loose.assessment.worst_error <= 0.25 and loose.assessment.converged
+    assert loose.correlation > tight.correlation
+
+
 def test_no_rule_passes_on_the_strength_of_the_records_that_are_left():
     met = match_record(shaking(0, name="met"), TARGET, (0.1, 3)).record
     write_record(met, "in")
@@ -133,7 +182,7 @@ def test_no_rule_passes_on_the_strength_of_the_records_that_are_left():
 
 
 def test_a_recording_that_misses_is_set_aside_and_the_command_fails():
-    with pytest.raises(ValueError, match="2 of 2 records missed"):
+    with pytest.raises(ValueError, match="1 of 1 records missed"):
         run(f"match in {EC8} --max-matching-steps 1")
     assert not list(Path("matched").rglob("*.AT2"))
 

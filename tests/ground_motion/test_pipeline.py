@@ -21,7 +21,7 @@ from gm_pipelines import (
     rotd50,
     rotd100,
 )
-from gm_pipelines.ground_motion import pipeline as ground_motion
+from gm_pipelines.matching import block
 
 EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
 PERIODS = np.geomspace(0.05, 4, 200)
@@ -259,14 +259,22 @@ def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
     )
 
 
-def test_blocks_in_threads_give_the_records_of_one_thread(pipe, monkeypatch):
-    monkeypatch.setattr(ground_motion, "BLOCK_RECORDS", 2)
+@pytest.mark.parametrize("variability", ["none", "natural"])
+def test_any_number_of_threads_gives_the_same_records(pipe, monkeypatch, variability):
+    monkeypatch.setattr(block, "BLOCK_RECORDS", 3)
     outputs, before = [], torch.get_num_threads()
     for threads in (1, 3):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        output = pipe(EC8, significant_duration=6.0, num_records=6, match=False, generator=seeded())
+        output = pipe(
+            EC8,
+            significant_duration=4.0,
+            num_records=6,
+            variability=variability,
+            dt=0.01,
+            generator=seeded(),
+        )
         outputs.append(output.acceleration)
-    assert outputs[1] == pytest.approx(outputs[0], abs=1e-3)
+    assert np.array_equal(*outputs)
     assert torch.get_num_threads() == before
 
 
@@ -277,7 +285,7 @@ def test_a_long_job_streams_in_blocks(pipe):
         "match": False,
         "num_inference_steps": 1,
     }
-    blocks = [block.acceleration for block in pipe.stream(EC8, **call, generator=seeded())]
+    blocks = [output.acceleration for output in pipe.stream(EC8, **call, generator=seeded())]
     assert [len(block) for block in blocks] == [20, 20]
     assert np.array_equal(
         np.concatenate(blocks), pipe(EC8, **call, generator=seeded()).acceleration

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gm_pipelines import HusidCurve, Record, Spectrum, intensity_measures, match_record
-from gm_pipelines.matching.judge import assess
+from gm_pipelines.matching.block import motion_of
+from gm_pipelines.matching.judge import assess_motion
 from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.targets.target import Energy, Target
 
@@ -24,8 +25,8 @@ def matched():
 
 
 def missed(samples, target, partners=()):
-    [part] = target.parts(1, False)
-    return [r.rule for r in assess(samples[None], DT, target, part, partners).readings if r.missed]
+    last = assess_motion(motion_of([*partners, samples], DT), target)[-1]
+    return [reading.rule for reading in last.readings if reading.missed]
 
 
 def test_a_matched_record_passes(matched):

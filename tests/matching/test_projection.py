@@ -17,7 +17,7 @@ def test_projection_solves_the_quadratic_programme(seed):
     rows = projection.new_rows(np.arange(6) * 40, np.zeros(6), 40, softness=0)
     rows[:, projection.FIRST], rows[:, projection.LOW], rows[:, projection.HIGH] = 1, low, high
     correction = np.zeros((1, 40), np.float32)
-    projection.project(np.float32(matrix).ravel(), rows, np.float32(freedom), correction, 200)
+    projection.project(np.float32(matrix).ravel(), rows, np.float32(freedom), correction, 0.0, 200)
 
     bounds = {"type": "ineq", "fun": lambda x: np.r_[matrix @ x - low, high - matrix @ x]}
     expected = minimize(lambda x: x @ (x / freedom), np.zeros(40), constraints=bounds, tol=1e-12)
@@ -30,14 +30,14 @@ def test_a_row_is_the_gradient_of_its_peak(period):
     ground, pulse = rng.normal(size=(1, 900)) * np.hanning(900), np.float32([0, 0.25, 0.5, 0.25, 0])
 
     def peaks(samples):
-        return largest_peaks(samples, 0.01, periods, 0.05, 1, np.array([np.inf]))
+        return largest_peaks(samples, 0.01, periods, np.array([0.05]), 1, np.array([np.inf]))
 
-    table, layout = projection.influence_table(pulse, 0.01, periods, 0.05, 900)
+    table, layout = projection.influence_table(pulse, 0.01, periods, np.array([0.05]), 900)
     (row,) = projection.peak_rows(peaks(ground), np.ones((1, 5)), layout, 2, 0.01, 900)
     offset, start, length = row[:3].astype(int)
     gradient = np.zeros(900, np.float32)
     gradient[start : start + length] = row[projection.FIRST] * table[offset : offset + length]
 
-    nudged = ground + 1e-3 * projection.convolve(gradient, pulse)
+    nudged = ground + 1e-3 * projection.convolve(gradient[None], pulse)
     change = (peaks(nudged) - peaks(ground))[0, 0, 0]
     assert change == pytest.approx(1e-3 * gradient @ gradient, rel=0.05)

@@ -121,7 +121,7 @@ def _measures(summary: SuiteSummary) -> Iterator[Block]:
             "The recorded percentiles come from a regression on the model's training data. "
             "Typical is between the 16th and the 84th."
         )
-    seeds = summary.seed_correlations
+    seeds = {name: seed.correlations for name, seed in summary.seeds.items()}
     extras = [f"Correlation with the seed: {of}" for of in ("a", "v", "d")] if seeds else []
     listed = [
         (

@@ -1,13 +1,20 @@
 """All that is kept of a suite's records for its tables, figure and report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
-from gm_pipelines.matching.judge import Reading, assess_motion, finding_of, worst_of
+from gm_pipelines.matching.judge import (
+    Assessment,
+    Reading,
+    assess_motion,
+    mean_readings,
+    scatter_readings,
+    worst_of,
+)
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arrival_times, husid_curve, velocity_and_displacement
 from gm_pipelines.physics.record import Record
@@ -15,6 +22,7 @@ from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code
 from gm_pipelines.targets.findings import Finding, failures
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion, measure_motion
+from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.target import Target
 
 if TYPE_CHECKING:
@@ -49,6 +57,18 @@ class Sketch:
         return cls(record.name, record.vertical, thinned, (times, 100 * shares))
 
 
+@dataclass(frozen=True)
+class Seed:
+    """A recording as it was, times `factor`, and its correlations with what it became.
+
+    Those are of acceleration, velocity and displacement. One that was only scaled has no sketch.
+    """
+
+    sketch: Sketch | None
+    factor: float
+    correlations: tuple[float, ...]
+
+
 def extremes(trace: Array, dt: float) -> tuple[Array, Array]:
     """The lowest and highest sample in each column of pixels: the same picture, and true peaks."""
     width = -(-len(trace) // _COLUMNS_OF_PIXELS)
@@ -64,6 +84,7 @@ class SuiteSummary:
     """Measured motions, and the findings on them. Those that missed are kept apart."""
 
     code: Code | None = None
+    request: SuiteRequest | None = None
     #: Each motion in order, with the tolerances that it missed.
     everything: dict[MeasuredMotion, tuple[str, ...]] = field(default_factory=dict)
     #: Those that missed nothing.
@@ -72,11 +93,12 @@ class SuiteSummary:
     #: The code's rules, and what matching promises.
     findings: list[Finding] = field(default_factory=list)
     tolerances: list[Finding] = field(default_factory=list)
-    #: By component, for recordings that were adjusted: of acceleration, velocity and displacement.
-    seed_correlations: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    #: By component, for recordings.
+    seeds: dict[str, Seed] = field(default_factory=dict)
     #: Percentiles of each intensity measure among recordings like these.
     typical: dict[str, tuple[float, ...]] = field(default_factory=dict)
     _readings: list[Reading] = field(default_factory=list)
+    _shares: list[Assessment] = field(default_factory=list)
 
     def add(
         self,
@@ -91,7 +113,9 @@ class SuiteSummary:
         One that misses is left out of the rules and figures, unless it is to be `shown` anyway.
         """
         measured = measure_motion(motion, target)
-        readings = assess_motion(motion, target) if judged else []
+        found = assess_motion(motion, target, report=True) if judged else ()
+        readings = [reading for part in found for reading in part.readings]
+        self._shares += [replace(part, readings=()) for part in found if part.share]
         self._readings = worst_of([*self._readings, *readings])
         misses = tuple(misses or (str(r) for r in readings if r.missed and not shown))
         self.everything[measured] = misses
@@ -104,7 +128,9 @@ class SuiteSummary:
     def judge(self) -> None:
         """Apply the code's rules, and the tolerances of matching, once every motion is added."""
         self.findings = self.code.judge(self.motions) if self.code and self.motions else []
-        self.tolerances = list(map(finding_of, self._readings))
+        target, shares = next(iter(self.everything)).target, self._shares
+        together = [*mean_readings(shares, target), *scatter_readings(shares, target)]
+        self.tolerances = [reading.finding() for reading in worst_of(self._readings + together)]
 
     @property
     def missed(self) -> dict[MeasuredMotion, tuple[str, ...]]:

@@ -18,7 +18,7 @@ def summary_rows(summary: SuiteSummary) -> list[Row]:
         for motion, misses in summary.everything.items()
         for part in motion.components
     ]
-    if seeds := summary.seed_correlations:
+    if seeds := {name: seed.correlations for name, seed in summary.seeds.items()}:
         names = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
         return [row | dict(zip(names, seeds[str(row["component"])], strict=True)) for row in rows]
     return rows
