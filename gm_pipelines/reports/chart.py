@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +21,11 @@ BAND_COLOUR, GRID_COLOUR, TEXT_COLOUR = "#eef2f7", "#d5dae1", "#1c2430"
 # The page's width in SVG units, and the room round a chart for its text.
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 46, 12, 22, 36
 
+Corner = Literal["upper right", "lower right", "lower left"]
+
 
 class Line(NamedTuple):
-    """Lines with a label appear in the legend. `style` is "-", "--", or "." for points alone."""
+    """Each label appears once in the legend. `style` is "-", "--", or "." for points alone."""
 
     x: Array
     y: Array
@@ -75,13 +77,18 @@ class Chart:
     x: Axis
     y: Axis
     band: tuple[float, float] | None = None
-    legend_at_top: bool = True
+    legend: Corner = "upper right"
 
     @classmethod
     def around(cls, title: str, x_label: str, lines: Sequence[Line], log: bool = False) -> "Chart":
         """With axes that hold every line."""
         x = Axis.spanning([line.x for line in lines], log, 0.015)
-        return cls(title, x_label, lines, x, Axis.spanning([line.y for line in lines], log, 0.06))
+        y = Axis.spanning([line.y for line in lines], log, 0.06)
+        return cls(title, x_label, lines, x, y, legend="lower left" if log else "lower right")
+
+    @property
+    def labelled(self) -> list[Line]:
+        return list({line.label: line for line in self.lines if line.label}.values())
 
     def draw(self, axes: "Axes") -> None:
         for name, axis in (("x", self.x), ("y", self.y)):
@@ -96,10 +103,13 @@ class Chart:
         axes.set_xlabel(self.x_label, size=8)
         if self.band:
             axes.axvspan(*self.band, color=BAND_COLOUR, zorder=0)
-        for line in self.lines:
-            axes.plot(*line[:2], line.style, color=line.colour, lw=line.width, label=line.label)
-        if any(line.label for line in self.lines):
-            axes.legend(loc=1 if self.legend_at_top else 4, fontsize=8, frameon=False)
+        drawn = {
+            line.label: axes.plot(*line[:2], line.style, color=line.colour, lw=line.width)[0]
+            for line in self.lines
+        }
+        if labels := [line.label for line in self.labelled]:
+            handles = [drawn[label] for label in labels]
+            axes.legend(handles, labels, loc=self.legend, fontsize=8, frameon=False)
 
 
 def to_svg(rows: Sequence[Sequence[Chart]], height: int) -> bytes:
@@ -138,11 +148,13 @@ def _svg_chart(chart: Chart, width: int, height: int) -> Iterator[str]:
             path = "".join(f"m{x} {y}h0" for x, y in steps.tolist())
         yield f'<path d="{path}" {_stroke(line, 10)} stroke-linejoin="round"/>'
     yield "</g></svg>"
-    labelled = [line for line in chart.lines if line.label]
-    for row, line in enumerate(labelled):
-        y = 14 * row + (12 if chart.legend_at_top else height - 14 * len(labelled) + 4)
-        yield f'<path d="M{width - 28} {y}h22" {_stroke(line, 1)}/>'
-        yield _text(line.label, width - 33, y + 4, "end")
+    top = 12 if "upper" in chart.legend else height - 14 * len(chart.labelled) + 4
+    start, words, anchor = (
+        (6, 33, "start") if "left" in chart.legend else (width - 28, width - 33, "end")
+    )
+    for row, line in enumerate(chart.labelled):
+        yield f'<path d="M{start} {top + 14 * row}h22" {_stroke(line, 1)}/>'
+        yield _text(line.label, words, top + 14 * row + 4, anchor)
     yield f'<rect width="{width}" height="{height}" fill="none" stroke="#5b6573"/>'
     yield f'<text y="-7" font-size="12.5">{escape(chart.title)}</text>'
     yield _text(chart.x_label, width / 2, height + 28, "middle")

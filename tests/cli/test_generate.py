@@ -101,7 +101,7 @@ def test_complaint_sa_at_short_periods_is_far_from_pga(suite):
 
 
 def test_complaint_units_are_unclear(suite):
-    labels = {"record", "component", "converged", "component_correlation", "misses"}
+    labels = {"record", "component", "converged", "component_correlation", "misses", "origin"}
     for name in ("summary.csv", "spectra.csv"):
         columns = set((suite / name).read_text().splitlines()[0].split(",")) - labels
         assert all(column.endswith(("_g", "_s", "_m", "_percent")) for column in columns)

@@ -6,6 +6,11 @@ from gm_pipelines.targets.request import DESIGN_BAND, SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 from gm_pipelines.targets.target import Target
 
+_VARIABILITY = {
+    "mean": "natural: each record keeps its peaks and troughs, and their mean is matched",
+    "drawn": "target: each record is a draw from the spectrum's distribution",
+}
+
 
 def describe_target(target: Target, code: Code | None, verticals: bool = True) -> dict[str, str]:
     """The spectra and the band that the rules, or else the matching, speak of."""
@@ -19,7 +24,13 @@ def describe_target(target: Target, code: Code | None, verticals: bool = True) -
         lines["Code"] = code.title
     if code and code.structure_periods:
         lines["Structure's periods"] = ", ".join(f"{t:g} s" for t in code.structure_periods)
-    measure = "RotD100 of each pair" if target.rotd100 else "each component"
+    if target.fit in _VARIABILITY:
+        lines["Variability"] = _VARIABILITY[target.fit]
+    if target.dampings:
+        lines["Further dampings"] = ", ".join(f"{100 * x:g}%" for x in target.dampings)
+    measure = "each component, or RotD50 of each pair" if target.rotd50 else "each component"
+    measure = "RotD100 of each pair" if target.rotd100 else measure
+    measure = "SRSS of each pair" if code and code.pair_measure == "srss" else measure
     ends = [end for spectrum in spectra.values() for end in spectrum.covered]
     shrunk = "; the table gives no more" * bool(set(band) & set(ends) - set(DESIGN_BAND))
     return lines | {"Band": f"{band[0]:g} to {band[1]:g} s, for {measure}{shrunk}"}
@@ -32,7 +43,13 @@ def describe_request(request: SuiteRequest, target: Target) -> dict[str, str]:
         shortest, longest = target.period_range
         lines["Matched to"] = f"{code.margin:g} × the spectrum, from {shortest:g} to {longest:g} s"
     lines["D5-95"] = f"{target.energy.duration:.3g} s{_why_this_duration(request, target)}"
+    if target.fit in _VARIABILITY and not request.fixes_duration:
+        lines["D5-95"] = "not given: it varies between records"
+    if pulses := request.pulses:
+        period = f", with a median period of {pulses.period:.3g} s" if pulses.period else ""
+        lines["Pulses"] = f"in H1 of the first {pulses.count}{period}"
     stated = {
+        "Vertical's D5-95": (request.vertical_duration, "s"),
         "Arias intensity": (request.arias_intensity, "m/s"),
         "Onset, T5": (request.onset, "s"),
         "Energy centroid": (request.centroid, "s"),

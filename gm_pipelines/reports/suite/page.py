@@ -1,13 +1,18 @@
 """The report that a checker signs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.reports.chart import Axis
 from gm_pipelines.reports.html import Block, Facts, Picture, Table, Verdict, render_page
-from gm_pipelines.reports.suite.figure import husid_chart, spectrum_charts, trace_charts
+from gm_pipelines.reports.suite.figure import fourier_chart, husid_chart, trace_charts
+from gm_pipelines.reports.suite.spectra import SuiteSpectra
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
+from gm_pipelines.reports.suite.table import origin_of
+from gm_pipelines.targets.findings import Finding
 
 SYNTHETIC = (
     "These records are synthetic. No instrument recorded them: a model that was trained on "
@@ -18,7 +23,14 @@ ADJUSTED = (
     "and are in part synthetic."
 )
 UNKNOWN_ORIGIN = (
-    "This check reads the samples alone. It cannot tell whether a record is recorded or synthetic."
+    "This check takes a record's origin from its header. The samples alone cannot tell whether "
+    "it is recorded or synthetic."
+)
+
+SIGN_OFF = Table(
+    ["", "Name", "Signature", "Date"],
+    [(role, "", "", "") for role in ("Prepared by", "Checked by")],
+    to_fill=True,
 )
 
 # Field of IntensityMeasures: its heading, and the factor from SI to the heading's unit.
@@ -48,16 +60,14 @@ def suite_report(
     closing: Mapping[str, Sequence[Block]],
 ) -> str:
     """`origin` says what the records are; `closing` has sections on where they came from."""
-    blanks = [(role, "", "", "") for role in ("Prepared by", "Checked by")]
     sections: dict[str, Iterable[Block]] = {
         "": [Verdict(summary.verdict, summary.passed), Verdict(origin)],
         "Inputs": [Facts(inputs)],
         "Records that missed their target": _missed(summary) if summary.missed else [],
         "Rules": _rules(summary),
-        "Spectra and Husid curves": _spectra(summary) if summary.motions else [],
-        "Intensity measures": _measures(summary) if summary.motions else [],
+        **{heading: blocks(summary) for heading, blocks in _OF_RECORDS.items() if summary.motions},
         **closing,
-        "Sign-off": [Table(["", "Name", "Signature", "Date"], blanks, to_fill=True)],
+        "Sign-off": [SIGN_OFF],
         "Appendix: time histories": _histories(summary),
     }
     return render_page(title, sections, summary.code.title if summary.code else "")
@@ -69,30 +79,81 @@ def _missed(summary: SuiteSummary) -> Iterator[Block]:
     yield Table(["Record", "Why"], rows[:MOST_SHOWN], _only_first(MOST_SHOWN, len(rows)))
 
 
+def findings_table(findings: Sequence[Finding], caption: str = "") -> Table:
+    rows = [
+        (f.rule, f.requirement, f.found, f.margin_text, Verdict(f.verdict, f.passed))
+        for f in findings
+    ]
+    return Table(["Rule", "Requirement", "Found", "Margin", "Result"], rows, caption)
+
+
 def _rules(summary: SuiteSummary) -> Iterator[Block]:
-    code = summary.code.title if summary.code else ""
-    groups = {
-        code: summary.findings,
-        "Tolerances of the matching, at the worst": summary.tolerances,
-    }
-    for caption, found in groups.items():
-        rows = [
-            (f.rule, f.requirement, f.found, f.margin_text, Verdict(f.verdict, f.passed))
-            for f in found
-        ]
-        if rows:
-            yield Table(["Rule", "Requirement", "Found", "Margin", "Result"], rows, caption)
-    yield from summary.code.remarks if summary.code else ()
+    if summary.code and summary.findings:
+        yield findings_table(summary.findings, summary.code.title)
+        yield from summary.code.remarks
+    if summary.tolerances:
+        yield findings_table(summary.tolerances, "Tolerances, at the worst record or period")
     yield _METHOD
 
 
 def _spectra(summary: SuiteSummary) -> Iterator[Block]:
-    target = "the spectrum that the code requires" if summary.code else "the matched spectrum"
+    source = ". The target is the spectrum that the code requires" if summary.code else ""
     for vertical, which in ((False, "Horizontal"), (True, "Vertical")):
-        if charts := spectrum_charts(summary, vertical):
-            yield Picture.of_charts([charts], 330, f"{which} spectra. The target is {target}.")
-    caption = "Husid curves" + (", verticals in brown" * any(s.vertical for s in summary.sketches))
-    yield Picture.of_charts([[husid_chart(summary.sketches)]], 220, f"{caption}.")
+        if spectra := SuiteSpectra.of(summary, vertical):
+            charts = [spectra.against_target(), spectra.against_target(log=True)]
+            yield Picture.of_charts(
+                [charts], 300, f"{which} spectra, on linear and log axes{source}."
+            )
+            yield Picture.of_charts([[spectra.over_target()]], 220, "")
+
+
+def _scatter(summary: SuiteSummary) -> Iterator[Block]:
+    spectra = SuiteSpectra.of(summary)
+    varies = summary.motions[0].target.fit in ("mean", "drawn") or (
+        summary.request and summary.request.scaled
+    )
+    if varies and spectra and len(spectra.sa) > 2:
+        yield Picture.of_charts(
+            [spectra.scatter()], 250, "How the horizontals differ from one another."
+        )
+
+
+def _dampings(summary: SuiteSummary) -> Iterator[Block]:
+    for further in range(1, len(summary.motions[0].target.dampings) + 1):
+        for spectra in filter(
+            None, (SuiteSpectra.of(summary, up, further) for up in (False, True))
+        ):
+            yield Picture.of_charts([[spectra.against_target(), spectra.over_target()]], 260, "")
+
+
+def _pulses(summary: SuiteSummary) -> Iterator[Block]:
+    motions = [m for m in summary.motions if m.pulse_period or m.target.pulse_period]
+    if not motions:
+        return
+    yield (
+        f"{sum(bool(m.pulse_period) for m in motions)} of {len(summary.motions)} records have a "
+        "velocity pulse. In generated records H1 carries it: apply H1 normal to the fault."
+    )
+    sketches, charts = {sketch.name: sketch for sketch in summary.sketches}, []
+    for motion in motions:
+        if sketch := sketches.get(motion.components[0].name):
+            found = f"{motion.pulse_period:.2g} s" if motion.pulse_period else "none found"
+            title = f"{sketch.name[:24]}: {found}" + ", not asked for" * (
+                motion.target.pulse_period == 0
+            )
+            strong_part = Axis(0, sketch.husid[0][-4])
+            charts.append(replace(trace_charts(sketch)[1], title=title, x=strong_part))
+    if rows := [charts[first : first + 3] for first in range(0, len(charts), 3)]:
+        yield Picture.of_charts(
+            rows, 160, "Velocity (cm/s) of the first horizontal, and the pulse's period."
+        )
+
+
+def _time_and_frequency(summary: SuiteSummary) -> Iterator[Block]:
+    charts = [husid_chart(summary.sketches), fourier_chart(summary.sketches)]
+    yield Picture.of_charts(
+        [charts], 260, "Fourier amplitudes are the RMS over a sixth of an octave."
+    )
 
 
 def _measures(summary: SuiteSummary) -> Iterator[Block]:
@@ -121,30 +182,55 @@ def _measures(summary: SuiteSummary) -> Iterator[Block]:
             "The recorded percentiles come from a regression on the model's training data. "
             "Typical is between the 16th and the 84th."
         )
-    seeds = {name: seed.correlations for name, seed in summary.seeds.items()}
-    extras = [f"Correlation with the seed: {of}" for of in ("a", "v", "d")] if seeds else []
+    origins = {part: origin_of(summary, m) for m in summary.motions for part in m.components}
+    # A record's own error means nothing where only the suite lies on the target.
+    errors = {"Mean Sa error (%)": "mean_error", "Worst Sa error (%)": "worst_error"}
+    errors = {} if summary.motions[0].target.fit == "mean" else errors
     listed = [
         (
             part.name,
-            *(None if e is None else 100 * e for e in (part.mean_error, part.worst_error)),
+            origins[part],
+            *((x := getattr(part, e)) and 100 * x for e in errors.values()),
             *row,
-            *seeds.get(part.name, ()),
         )
         for part, row in zip(parts[:MOST_SHOWN], values.tolist(), strict=False)
     ]
-    yield Table(
-        ["Component", "Mean Sa error (%)", "Worst Sa error (%)", *headings, *extras],
-        listed,
-        _only_first(MOST_SHOWN, len(parts)) or "Each component",
-    )
+    caption = _only_first(MOST_SHOWN, len(parts)) or "Each component"
+    yield Table(["Component", "Origin", *errors, *headings], listed, caption)
+
+
+def _seeds(summary: SuiteSummary) -> Iterator[Block]:
+    rows = [
+        (name, x.factor, *x.correlations) for name, x in summary.seeds.items() if x.correlations
+    ]
+    if rows:
+        columns = ["Component", "Scale factor", "Acceleration", "Velocity", "Displacement"]
+        caption = "The factor on each recording, and the result's correlations with it."
+        yield Table(columns, rows[:MOST_SHOWN], f"{caption} {_only_first(MOST_SHOWN, len(rows))}")
 
 
 def _histories(summary: SuiteSummary) -> Iterator[Block]:
     if note := _only_first(len(summary.sketches), len(summary.components)):
         yield note
-    for sketch in summary.sketches:
-        yield Picture.of_charts([trace_charts(sketch)], 150, sketch.name)
+    origins = (origin_of(summary, m) for m in summary.motions for _ in m.components)
+    for sketch, origin in zip(summary.sketches, origins, strict=False):
+        caption, seed = f"{sketch.name}: {origin}", summary.seeds.get(sketch.name)
+        caption += f", scaled by {seed.factor:.3g}" if seed else ""
+        caption += ". The scaled seed is orange." if seed and seed.sketch else ""
+        charts = trace_charts(sketch, seed=seed.sketch if seed else None)
+        yield Picture.of_charts([charts], 180 if seed and seed.sketch else 150, caption)
 
 
 def _only_first(shown: int, count: int) -> str:
     return f"The first {shown} of {count:,} are shown." if count > shown else ""
+
+
+_OF_RECORDS = {
+    "Spectra": _spectra,
+    "Scatter": _scatter,
+    "Other dampings": _dampings,
+    "Pulses": _pulses,
+    "Husid curves and Fourier spectra": _time_and_frequency,
+    "Intensity measures": _measures,
+    "Change from the recordings": _seeds,
+}

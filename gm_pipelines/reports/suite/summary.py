@@ -16,7 +16,12 @@ from gm_pipelines.matching.judge import (
     worst_of,
 )
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import arrival_times, husid_curve, velocity_and_displacement
+from gm_pipelines.physics.intensity import (
+    arrival_times,
+    husid_curve,
+    smooth_fourier_amplitude,
+    velocity_and_displacement,
+)
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.codes import Code
@@ -42,6 +47,8 @@ class Sketch:
     vertical: bool
     traces: dict[str, tuple[Array, Array]]
     husid: tuple[Array, Array]
+    #: In m/s, at FOURIER_FREQUENCIES.
+    fourier: Array
 
     @classmethod
     def of(cls, record: Record) -> "Sketch":
@@ -54,7 +61,8 @@ class Sketch:
         shares = np.linspace(0, 1, 201)
         times = arrival_times(husid_curve(record.acceleration), record.dt, shares)
         thinned = {name: extremes(trace, record.dt) for name, trace in traces.items()}
-        return cls(record.name, record.vertical, thinned, (times, 100 * shares))
+        fourier = smooth_fourier_amplitude(record.acceleration, record.dt)
+        return cls(record.name, record.vertical, thinned, (times, 100 * shares), fourier)
 
 
 @dataclass(frozen=True)

@@ -5,48 +5,69 @@ import numpy as np
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.record_tables import measure_columns
+from gm_pipelines.reports.suite.spectra import covered
 from gm_pipelines.reports.suite.summary import SuiteSummary
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion
-from gm_pipelines.targets.spectrum import Spectrum
 
 Row = dict[str, str | float | None]
+_SEED_COLUMNS = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
+
+
+def origin_of(summary: SuiteSummary, motion: MeasuredMotion) -> str:
+    seed = summary.seeds.get(motion.components[0].name)
+    if motion.synthetic:
+        return "generated"
+    if seed and seed.correlations:
+        return "recorded and matched"
+    return "recorded" if seed or motion.event else "not stated"
 
 
 def summary_rows(summary: SuiteSummary) -> list[Row]:
-    rows = [
-        _row(motion, part, misses)
-        for motion, misses in summary.everything.items()
-        for part in motion.components
-    ]
-    if seeds := {name: seed.correlations for name, seed in summary.seeds.items()}:
-        names = [f"{kind}correlation_with_seed" for kind in ("", "velocity_", "displacement_")]
-        return [row | dict(zip(names, seeds[str(row["component"])], strict=True)) for row in rows]
-    return rows
+    """One for each component, all with the same columns."""
+    rows = []
+    for motion, misses in summary.everything.items():
+        for part in motion.components:
+            row = _row(motion, part, misses) | {"origin": origin_of(summary, motion)}
+            if motion.target.pulse_period is not None:
+                row["pulse_period_s"] = motion.pulse_period
+            if seed := summary.seeds.get(part.name):
+                row["scale_factor"] = seed.factor
+                row.update(zip(_SEED_COLUMNS, seed.correlations, strict=False))
+            rows.append(row)
+    blank = dict.fromkeys(name for row in rows for name in row)
+    return [blank | row for row in rows]
 
 
 def spectra_columns(summary: SuiteSummary) -> dict[str, Array]:
-    """Periods, the spectra that were matched or required, and each delivered record's."""
+    """Periods, the spectra that were matched or required, and each delivered record's.
+
+    The last column gives the damping of all whose name states none.
+    """
     goal = summary.motions[0].target
-    damping = goal.horizontal[0].damping
+    first, columns = goal.horizontal[0], {}
 
-    def named(name: str, target: Spectrum | None) -> str:
-        own = target.damping if target else damping
-        return f"{name}_g" if own == damping else f"{name}_{100 * own:g}pct_damping_g"
+    def add(name: str, damping: float, sa: Array) -> None:
+        name += "" if damping == first.damping else f"_{100 * damping:g}pct_damping"
+        columns[f"{name}_g"] = sa / GRAVITY
 
-    targets = dict(zip(("target", "second_target"), goal.horizontal, strict=False))
-    if goal.vertical:
-        targets["vertical_target"] = goal.vertical
-    columns = {named(name, spectrum): spectrum(goal.periods) for name, spectrum in targets.items()}
+    names = ("target", "second_target")[: len(goal.horizontal)]
+    parts = goal.parts(len(names), vertical=True)
+    for name, own in zip((*names, "vertical_target"), parts, strict=True):
+        for spectrum in own.spectra:
+            add(name, spectrum.damping, spectrum(goal.periods))
     if summary.code:
-        columns["required_by_code_g"] = summary.code.required(goal.periods)
+        add("required_by_code", first.damping, summary.code.required(goal.periods))
     for motion in summary.motions:
+        pair = (
+            "rotd100" if goal.rotd100 else "rotd50" * (goal.rotd50 and len(motion.horizontals) > 1)
+        )
         for part in motion.components:
-            shared = goal.rotd100 and not part.vertical
-            name = f"{motion.name}_rotd100" if shared else f"{part.name}_sa"
-            columns[named(name, part.target)] = part.sa
-    in_g = {name: np.asarray(sa) / GRAVITY for name, sa in columns.items()}
-    percent = np.full(len(goal.periods), 100 * damping)
-    return {"period_s": goal.periods, **in_g, "damping_percent": percent}
+            name = f"{motion.name}_{pair}" if pair and not part.vertical else f"{part.name}_sa"
+            for damping, sa in ({(part.target or first).damping: part.sa} | part.other_sa).items():
+                add(name, damping, np.interp(goal.periods, part.periods, sa))
+    percent, kept = np.full(len(goal.periods), 100 * first.damping), covered(goal.periods, first)
+    columns = {"period_s": goal.periods, **columns, "damping_percent": percent}
+    return {name: column[kept] for name, column in columns.items()}
 
 
 def _row(motion: MeasuredMotion, part: MeasuredComponent, misses: tuple[str, ...]) -> Row:
