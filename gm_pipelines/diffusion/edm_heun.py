@@ -36,8 +36,16 @@ class EDMHeunScheduler(EDMEulerScheduler):
     ) -> None:
         if variable not in ("sigma", "angle"):
             raise ValueError(f"`variable` must be 'sigma' or 'angle', not {variable!r}.")
-        schedule = sigma_schedule, num_train_timesteps, prediction_type, rho, final_sigmas_type
-        super().__init__(sigma_min, sigma_max, sigma_data, *schedule)
+        super().__init__(
+            sigma_min=sigma_min,
+            sigma_max=sigma_max,
+            sigma_data=sigma_data,
+            sigma_schedule=sigma_schedule,
+            num_train_timesteps=num_train_timesteps,
+            prediction_type=prediction_type,
+            rho=rho,
+            final_sigmas_type=final_sigmas_type,
+        )
         self._predictor: tuple[torch.Tensor, torch.Tensor] | None = None
 
     @property

@@ -75,7 +75,7 @@ class SuiteWriter:
             {"pulse_period": target.pulse_period} if target.pulse_period else {}
         )
         for record, energy in zip(records, energies, strict=True):
-            own = {
+            own: dict[Any, float] = {
                 name: getattr(energy, name)
                 for name in ("significant_duration", "onset", "displacement")
             }

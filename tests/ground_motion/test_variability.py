@@ -157,6 +157,6 @@ def test_what_cannot_be_made_gets_one_message_and_no_files(pipe, spectrum, asked
 
 def test_dampings_whose_targets_cannot_hold_together_are_refused(pipe):
     rows = "".join(f"{t},{sa},{sa}\n" for t, sa in ((0, 0.3), (0.15, 0.8), (0.5, 0.8), (4, 0.05)))
-    Path("same.csv").write_text("Period (s),Sa 2% (g),Sa 20% (g)\n" + rows)
+    Path("same.csv").write_text("Period (s),Sa at 2% damping (g),Sa at 20% damping (g)\n" + rows)
     with pytest.raises(ValueError, match="cannot hold together"):
         pipe(Spectrum.read("same.csv", damping=0.02), dampings=(0.02, 0.2))
