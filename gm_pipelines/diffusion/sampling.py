@@ -1,13 +1,15 @@
 """The one sampling loop, and the randomness that a caller gives it."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from diffusers import DDPMScheduler, EDMDPMSolverMultistepScheduler, EDMEulerScheduler
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from gm_pipelines.diffusion.denoiser import Denoiser
@@ -19,6 +21,18 @@ Generators = torch.Generator | Sequence[torch.Generator] | None
 OnStep = Callable[[int, Tensor, dict[str, Tensor]], dict[str, Tensor] | None]
 
 MAX_INFERENCE_STEPS = 1000
+
+
+@contextmanager
+def unthreaded_libraries() -> Iterator[None]:
+    """Their threads would sum in another order, and a seed would give another result."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def seeds_for(generator: Generators, count: int) -> list[int]:

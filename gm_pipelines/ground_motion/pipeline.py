@@ -3,7 +3,6 @@
 import warnings
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
@@ -11,11 +10,15 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers import SchedulerMixin
-from threadpoolctl import threadpool_limits
 
 from gm_pipelines import limits
 from gm_pipelines.diffusion.base import BasePipeline, StepCallback
-from gm_pipelines.diffusion.sampling import Generators, checked_latents, seeds_for
+from gm_pipelines.diffusion.sampling import (
+    Generators,
+    checked_latents,
+    seeds_for,
+    unthreaded_libraries,
+)
 from gm_pipelines.ground_motion import sampling
 from gm_pipelines.ground_motion.arias import check_arias, duration_for_arias
 from gm_pipelines.ground_motion.models.denoiser import PacketDenoiser
@@ -136,7 +139,7 @@ class GroundMotionPipeline(BasePipeline):
         blocks = [range(a + b.start, a + b.stop) for a, end in spans for b in blocks_of(end - a)]
         noise = None
         if latents is not None:
-            with _unthreaded_libraries():
+            with unthreaded_libraries():
                 noise = checked_latents(
                     latents, sampling.noise_shape(self, plans_of(range(starts[-1])))
                 )
@@ -151,7 +154,7 @@ class GroundMotionPipeline(BasePipeline):
         with self.progress_bar(total=starts[-1]) as bar:
             for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
                 # A callback sees the pipeline's own scheduler, so its steps must come in turn.
-                with _unthreaded_libraries(), side_by_side(callback_on_step_end is None):
+                with unthreaded_libraries(), side_by_side(callback_on_step_end is None):
                     work = [
                         (block, plans_of(block))
                         for block in blocks[start : start + _BLOCKS_AT_ONCE]
@@ -226,15 +229,3 @@ class GroundMotionPipeline(BasePipeline):
             if stated
             else target.with_duration(duration, request.vertical_duration or duration)
         )
-
-
-@contextmanager
-def _unthreaded_libraries() -> Iterator[None]:
-    """Their threads would sum in another order, and matching makes that another record."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)

@@ -156,7 +156,7 @@ def test_what_cannot_be_made_gets_one_message_and_no_files(pipe, spectrum, asked
 
 
 def test_dampings_whose_targets_cannot_hold_together_are_refused(pipe):
-    rows = "".join(f"{t},{sa},{sa}\n" for t, sa in ((0, 0.3), (0.15, 0.8), (0.5, 0.8), (4, 0.05)))
-    Path("same.csv").write_text("Period (s),Sa at 2% damping (g),Sa at 20% damping (g)\n" + rows)
+    table = [0, 0.15, 0.5, 4], [0.3, 0.8, 0.8, 0.05], "g"
+    same = Spectrum(*table, damping=0.02, columns=(Spectrum(*table, damping=0.2),))
     with pytest.raises(ValueError, match="cannot hold together"):
-        pipe(Spectrum.read("same.csv", damping=0.02), dampings=(0.02, 0.2))
+        pipe(same, dampings=(0.02, 0.2))
