@@ -190,6 +190,13 @@ def test_the_damping_chooses_among_spectra(saved, text):
     assert [(x.damping, x.sa.tolist()) for x in usual.others] == [(0.02, spectrum.sa.tolist())]
 
 
+@pytest.mark.parametrize("other", [10, 20])
+def test_a_percentage_that_is_given_makes_its_sisters_dampings(saved, other):
+    path = saved(table(f"T,Sa 2% (g),Sa {other}% (g)", "{t},{a},9"))
+    assert [x.damping for x in read_spectrum_table(path, damping=0.02).others] == [other / 100]
+    assert read_spectrum_table(path, select="1", damping=0.05).others == ()
+
+
 def test_each_site_keeps_its_own_dampings(saved):
     names = [f"site {site} Sa at {percent}% damping (g)" for site in "AB" for percent in (5, 20)]
     path = saved(table(",".join(["T", *names]), "{t},4,3,2,1"))

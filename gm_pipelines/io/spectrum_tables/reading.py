@@ -30,10 +30,14 @@ def read_spectrum_table(
     """
     with naming(Path(path)):
         spectra, prose = _candidates(read_bytes(Path(path)))
+        if damping in (0.02, 0.1):  # so labels of 2% and 10% are dampings, and not hazard levels
+            spectra = [replace(s, clues=replace(s.clues, header=())) for s in spectra]
         chosen = _choose(spectra, select, USUAL_DAMPING if damping is None else damping)
         damping = settle_damping(chosen.clues, [*prose, Path(path).stem], damping)
+        sisters = [s for s in spectra if s.is_at_another_damping(chosen)]
+        # If `damping` overrules the label of the chosen one, then no label gives a damping.
         others = [
-            s.table(units, *s.clues.dampings) for s in spectra if s.is_at_another_damping(chosen)
+            s.table(units, *s.clues.dampings) for s in sisters if damping in chosen.clues.dampings
         ]
         return replace(chosen.table(units, damping), others=tuple(others))
 
