@@ -1,7 +1,7 @@
 """Do suites pass their code first time? Each is judged from its AT2 files by `check`, and for the
 first three codes also by the rules written again here on the independent scorer.
 
-python -m benchmarks.code_suites [--seed N] [CODE ...]
+python -m benchmarks.code_suites [--seed N] [--every N] [--variability natural] [CODE ...]
 """
 
 import sys
@@ -168,7 +168,13 @@ def attempts(code: str, settings: Namespace, passes: list[bool]) -> Iterator[lis
         with TemporaryDirectory() as scratch:
             out, seed, start = Path(scratch, "suite"), settings.seed + index, time.process_time()
             made = generate_suite(
-                spectrum, out, significant_duration=duration, seed=seed, model=pipe, **rules
+                spectrum,
+                out,
+                significant_duration=duration,
+                variability=settings.variability,
+                seed=seed,
+                model=pipe,
+                **rules,
             )
             seconds, passed, tightest = time.process_time() - start, False, made.summary.verdict
             if made.passed:
@@ -193,6 +199,7 @@ def main() -> None:
     parser = options.parser(__doc__)
     parser.add_argument("--seed", type=int, default=0, help="that of the first target")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth target")
+    parser.add_argument("--variability", choices=("none", "natural"), default="none")
     settings, rows = options.parse_with_names(parser, TARGETS), []
     for code in settings.names:
         passes: list[bool] = []

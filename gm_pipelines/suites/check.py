@@ -52,9 +52,16 @@ def check_suite(
     rules = request.rules
     target = replace(request.target, generated=False, band_limited=False)
     # A code's margin is only where the generator aims.
-    target = replace(rules.target, pulse_period=target.pulse_period) if rules else target
-    if rules and (unused := {"dampings", "tolerance", "significant_duration"} & set(stated)):
-        raise ValueError(f"A `code` has its own rules: check `{min(unused)}` without one.")
+    if rules:
+        dampings = target.dampings if rules.further_dampings else ()
+        target = replace(rules.target, pulse_period=target.pulse_period, dampings=dampings)
+        foreign = {
+            "tolerance",
+            "significant_duration",
+            *["dampings"] * (not rules.further_dampings),
+        }
+        if unused := foreign & set(stated):
+            raise ValueError(f"A `code` has its own rules: check `{min(unused)}` without one.")
 
     files = SuiteFiles(records, units, dt)
     if not any(motion.horizontals for motion in files.headers):

@@ -96,7 +96,8 @@ def at_damping(self: "Spectrum", damping: float, vertical: bool = False) -> "Spe
     upward = self.vertical and self.vertical.at_damping(damping, vertical=True)
     for column in self.columns:
         if np.isclose(damping, column.damping):
-            return replace(column, level=self.level, vertical=upward)
+            others = [c for c in (replace(self, columns=()), *self.columns) if c is not column]
+            return replace(column, level=self.level, vertical=upward, columns=tuple(others))
     if self.recipe:
         name, arguments = self.recipe
         made: Spectrum = getattr(self, name)(**arguments | {"damping": damping})

@@ -52,6 +52,11 @@ def check_matchable(request: SuiteRequest) -> None:
             f'A suite with `variability` "{name}" needs {fewest} records or more, not '
             f'{request.count}. For fewer, set it to "none".'
         )
+    if request.rules and request.rules.record_by_record and name != "none":
+        raise ValueError(
+            f"The rules of {request.rules.title} hold each record to the spectrum, so "
+            '`variability` must be "none".'
+        )
     _check_dampings(request.target)
 
 

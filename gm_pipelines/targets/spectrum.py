@@ -255,7 +255,11 @@ def _from_file(table: SpectrumTable, file: str) -> Spectrum:
     stated = {name: getattr(table, name) for name in ("damping", "linear", "tl", "level")}
     stated["description"] = f"{file}, {table.name}" if table.name else file
     stated["vertical"] = table.vertical and _from_file(table.vertical, file)
-    return Spectrum(table.periods, table.sa, "m/s2", **stated)
+    stated["columns"] = tuple(_from_file(other, file) for other in table.others)
+    spectrum = Spectrum(table.periods, table.sa, "m/s2", **stated)
+    if table.deviation is None:
+        return spectrum
+    return spectrum.with_deviation(table.periods, table.deviation)
 
 
 def _plain(items: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from gm_pipelines.suites.check import check_suite
 from gm_pipelines.suites.generate import generate_suite
 from gm_pipelines.targets.codes import Srp371, code_named
 from gm_pipelines.targets.codes.power import derived_power, target_power
+from gm_pipelines.targets.feasibility import check_matchable
 from gm_pipelines.targets.strong_phase import POWER_FREQUENCIES, StrongPhaseGoal
 
 EC8, ASCE7, RG160 = Spectrum.eurocode8(0.2, "B"), Spectrum.asce7(1.0, 0.5, 8), Spectrum.rg160(0.3)
@@ -35,7 +36,7 @@ PLANS = {
     "ec8-2024": {"components": 1, "significant_duration": 6},
     "ntc": {"num_records": 3, "components": 1},
     "tbdy": {"components": 1, "significant_duration": 6},
-    "srp371-approach1": {"components": 2},
+    "srp371-approach1": {"components": 2, "dampings": [0.07]},
     "srp371-option2": {"components": 2},
     "shake-table": {},
 }
@@ -424,6 +425,16 @@ def test_srp_approach_1(records, broken):
     assert broken(code, scaled(suite, 1.5)) == []
     assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.13, 0.2)) == ["Points below"]
     assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.25, 0.02)) == ["Lower limit"]
+
+
+def test_srp_approach_1_holds_at_every_damping(records, broken):
+    code, suite = "srp371-approach1", records["srp371-approach1"]
+    assert broken(code, suite, dampings=[0.07]) == []
+    columns = (EC8.at_damping(0.07).scaled(1.09),)
+    higher = replace(EC8, columns=columns)
+    assert broken(code, suite, spectrum=higher, dampings=[0.07]) == ["Points below"]
+    with pytest.raises(ValueError, match="each record to the spectrum"):
+        check_matchable(SuiteRequest(EC8, code=code, variability="natural"))
 
 
 def test_srp_option_2_judges_the_mean_of_four_sets(records, broken):

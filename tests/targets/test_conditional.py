@@ -125,3 +125,18 @@ def test_conditional_spectra_as_they_are_typed():
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_file_gives_its_deviation_and_can_be_conditioned_as_typed(tmp_path):
+    path = tmp_path / "hazard.csv"
+    path.write_text("Period (s),Median Sa (g),Sigma ln\n0.1,0.5,0.6\n1,0.2,0.7\n4,0.04,0.7\n")
+    assert Spectrum.read(path).distribution.deviation(1) == pytest.approx(0.7)
+    stripe = parse_spectrum(f"{path}:period=1,sa=0.4")
+    at_4 = 0.04 * 2 ** calc_correls(4, 1)
+    assert stripe([1, 4]) / G == pytest.approx([0.4, at_4])
+
+
+def test_openquake_s_conditional_spectrum_is_known_as_one(data):
+    stripe = Spectrum.read(data / "faults/real/conditional-spectrum-0.csv", "g", "1")
+    assert stripe.conditioning_period == 0.2
+    assert stripe.scatter.deviation([0.1, 1]) == pytest.approx([0.429792, 0.675338])

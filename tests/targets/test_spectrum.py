@@ -182,3 +182,11 @@ def test_any_other_spectrum_is_scaled_as_recordings_are():
     assert site.at_damping(0.1)(periods) / site(periods) == pytest.approx([1, 0.77, 0.77], 0.04)
     assert site.at_damping(0.2).at_damping(0.05)(periods) == pytest.approx(site(periods), 1e-3)
     assert (site.at_damping(0.1).level, site.at_damping(0.1).covered) == ("design", (0, np.inf))
+
+
+def test_a_table_s_own_column_serves_its_damping(tmp_path):
+    path = tmp_path / "site.csv"
+    path.write_text("Period (s),Sa 2% (g),Sa 5% (g)\n0.1,1.3,1\n1,0.6,0.5\n")
+    light = Spectrum.read(path).scaled(2).at_damping(0.02)
+    assert light([0.1, 1]) / G == pytest.approx([2.6, 1.2])
+    assert light.at_damping(0.05)([0.1, 1]) / G == pytest.approx([2, 1])

@@ -71,7 +71,11 @@ class Code:
     usual_duration: ClassVar[float] = 0.0
     shortest_record: ClassVar[float] = 0.0
     longest_dt: ClassVar[float] = input_limits.DT_RANGE[1]
+    #: Whether the spectrum may have any damping, and whether further ones are judged too.
     any_damping: ClassVar[bool] = False
+    further_dampings: ClassVar[bool] = False
+    #: Whether each record must follow the spectrum, and not only the suite's mean.
+    record_by_record: ClassVar[bool] = False
     #: Of recordings: their least share of a suite, their factors, and how many share an earthquake.
     recorded_share: ClassVar[float] = 0.0
     scale_range: ClassVar[tuple[float, float] | None] = None

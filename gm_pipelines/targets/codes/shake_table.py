@@ -28,7 +28,7 @@ class ShakeTable(Code):
     usual_count = fewest_records = 1
     usual_components = 3
     margin = 1.08
-    any_damping = True
+    any_damping = record_by_record = True
     longest_dt = 0.01
     unchecked: ClassVar[dict[str, str]] = {
         "On the table": "The motion that the table achieves covers the spectrum too"

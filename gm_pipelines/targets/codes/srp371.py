@@ -31,6 +31,7 @@ class Srp371(Code):
     usual_duration = 12.0
     shortest_record = 20.0
     longest_dt = 0.01
+    record_by_record = True
     band = matching_band = (0.02, 10.0)
     unchecked: ClassVar[dict[str, str]] = {
         "Fit to the event": "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the "
@@ -94,6 +95,11 @@ class Srp371(Code):
             if target := self.required_vertical if parts[0].vertical else self.required:
                 target.require(*self.band, self.title)
                 ratios[name] = mean_sa(parts, self.periods) / target(self.periods)
+                for damping in parts[0].other_sa if self.further_dampings else ():
+                    sa = np.mean([part.other_sa[damping] for part in parts], axis=0)
+                    wanted = target.at_damping(damping, parts[0].vertical)(self.periods)
+                    label = f"{name} at {100 * damping:g}% damping"
+                    ratios[label] = np.interp(self.periods, parts[0].periods, sa) / wanted
                 power = np.mean([part.power for part in parts], axis=0)
                 powers[name] = power / self._target_powers[parts[0].vertical]
         requirement = "At least 80% of the target power from 0.3 to 24 Hz"
@@ -137,6 +143,7 @@ class Srp371Approach1(Srp371):
     limits = Limits(0.9)
     band = (1 / 34, 5.0)
     matching_band = band
+    further_dampings = True
 
     @cached_property
     def periods(self) -> Array:
@@ -154,6 +161,7 @@ class Srp371Approach1(Srp371):
 class Srp371Option2(Srp371):
     title = "US NRC SRP 3.7.1, option 2"
     usual_count = fewest_records = 4
+    record_by_record = False
 
     def _each_record(self, motions: Motions) -> list[Finding]:
         return self._each_set(motions)
