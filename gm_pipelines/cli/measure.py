@@ -15,6 +15,7 @@ def measure(
     records: Annotated[list[Path], typer.Argument(help="Record files, or folders of them.")],
     periods: Annotated[str | None, text("SECONDS", "Also give Sa here, as 0.2,1,3.")] = None,
     damping: Annotated[float, typer.Option(help="Damping of Sa, as a fraction.")] = 0.05,
+    ordinates: Annotated[str, text("NAMES", "For --periods and --spectra: sa,sv,sd.")] = "sa",
     units: RecordUnits = None,
     dt: RecordStep = None,
     out: Annotated[Path | None, text("CSV", "Write the measures here, not on the screen.")] = None,
@@ -26,24 +27,24 @@ def measure(
     from gm_pipelines.io.records import usable_records
     from gm_pipelines.io.tables import write_csv
     from gm_pipelines.physics.processing import without_offset
-    from gm_pipelines.reports.record_tables import Spectra, measures_row
+    from gm_pipelines.reports.record_tables import SPECTRUM_PERIODS, RecordTables
 
     listed = _periods(periods) if periods is not None else ()
     if out and spectra and out.resolve() == spectra.resolve():
         raise ValueError("`out` and `spectra` each need a file of their own.")
-    rows, sources, columns = [], set[str](), Spectra(damping)
+    names = ordinates.lower().replace(",", " ").split()
+    tables = RecordTables(listed, damping, names, with_spectra=bool(spectra))
+    rows, sources = tables.rows, set[str]()
     with reading(sources), ExitStack() as stack:
         staged = {p: stack.enter_context(staged_file(p, overwrite)) for p in (out, spectra) if p}
         for record in map(without_offset, usable_records(records, units, dt, _note_skipped)):
-            rows.append(measures_row(record, listed, damping))
+            tables.add(record)
             sources.add(record.metadata["source"])
-            if spectra:
-                columns.add(record)
         if not rows:
             raise ValueError(f"{', '.join(map(str, records))} holds no acceleration record.")
         if spectra:
-            names, values = zip(*columns.in_g, strict=True)
-            write_csv(staged[spectra], names, zip(*values, strict=True))
+            lines = zip(SPECTRUM_PERIODS, *tables.spectra.values(), strict=True)
+            write_csv(staged[spectra], ["Period (s)", *tables.spectra], lines)
         if out:
             write_csv(staged[out], list(rows[0]), (row.values() for row in rows))
     typer.echo(f"Measured {len(rows):,} records: {out}" if out else _aligned(rows))
@@ -64,10 +65,12 @@ def _note_skipped(message: str) -> None:
     typer.echo(f"Skipped {message}", err=True)
 
 
-def _aligned(rows: Sequence[Mapping[str, str | float]]) -> str:
+def _aligned(rows: Sequence[Mapping[str, str | float | None]]) -> str:
     table = [list(rows[0])]
     for name, *values in (row.values() for row in rows):
-        table.append([printable(str(name)), *(f"{value:.4g}" for value in values)])
+        table.append(
+            [printable(str(name)), *("-" if value is None else f"{value:.4g}" for value in values)]
+        )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])

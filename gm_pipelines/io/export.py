@@ -15,6 +15,7 @@ from gm_pipelines.io.atomic import staged_file
 from gm_pipelines.io.directions import is_vertical, split_component
 from gm_pipelines.io.recordings import recording_name
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import integrate
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import to_si
 
@@ -22,6 +23,7 @@ from gm_pipelines.physics.units import to_si
 _VALUE = "%15.7E"
 _PAIR = "%-12.10g" + _VALUE
 _LONGEST_STEM = 120
+_PEER_SERIES = {"g": "ACCELERATION", "cm/s": "VELOCITY", "cm": "DISPLACEMENT"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ class Format:
     ending: str
     write: Callable[[Record, Array, str], bytes]
     only_in_g: bool = False
+    #: 1 for velocity and 2 for displacement.
+    integrals: int = 0
+
+    def units_for(self, units: str) -> str:
+        """Its own unit, when `units` is asked for. PEER's is the cm, and g goes with the metre."""
+        if not self.integrals:
+            return units
+        length = "cm" if self.write is _at2 else "m" if units == "g" else units.partition("/")[0]
+        return length + "/s" * (self.integrals == 1)
 
 
 def _at2(record: Record, values: Array, units: str) -> bytes:
@@ -41,7 +52,7 @@ def _at2(record: Record, values: Array, units: str) -> bytes:
     return _file(
         f"GM-PIPELINES {title.upper()}",
         f"{event}, -, {_text(recording_name(record))}, {_component(record)}",
-        "ACCELERATION TIME SERIES IN UNITS OF G",
+        f"{_PEER_SERIES[units]} TIME SERIES IN UNITS OF {units.upper()}",
         f"NPTS={len(values):7d}, DT={step:>9} SEC",
         _rows(values, _VALUE, 5),
     )
@@ -93,6 +104,10 @@ FORMATS = {
     "deepsoil": Format("DEEPSOIL motion", "_units-{units}.txt", _deepsoil, only_in_g=True),
     "csv": Format("time and acceleration", ".csv", _csv),
     "mseed": Format("miniSEED, 64-bit floats", "_units-{units}.mseed", _miniseed),
+    "vt2": Format("PEER velocity", ".VT2", _at2, integrals=1),
+    "dt2": Format("PEER displacement", ".DT2", _at2, integrals=2),
+    "velocity": Format("velocity", "_dt{dt}s_units-{units}.vel", _opensees, integrals=1),
+    "displacement": Format("displacement", "_dt{dt}s_units-{units}.dis", _opensees, integrals=2),
 }
 
 
@@ -110,6 +125,7 @@ def check_export(format: str, units: str) -> Format:
 def write_record(record: Record, folder: str | Path, format: str = "at2", units: str = "g") -> Path:
     """Write one record into `folder`, under its own name, and return the new file's path."""
     chosen = check_export(format, units)
+    units, values = chosen.units_for(units), record.acceleration
     stem = file_stem(record.name)
     if record.vertical and not is_vertical(split_component(stem)[1]):
         stem += "_V"
@@ -117,7 +133,9 @@ def write_record(record: Record, folder: str | Path, format: str = "at2", units:
     path = Path(folder) / (stem + chosen.ending.format(dt=step, units=units.replace("/", "-")))
     if path.exists():
         raise ValueError(f"{path.name} would be written twice: give each record its own name.")
-    values = record.acceleration / to_si(units)
+    for _ in range(chosen.integrals):
+        values = integrate(values, record.dt)
+    values = values / to_si(f"{units.partition('/')[0]}/s2" if chosen.integrals else units)
     # A three-digit exponent would overflow its field, and Fortran's single precision.
     values[np.abs(values) < 1e-30] = 0.0
     with staged_file(path) as staged:

@@ -28,6 +28,22 @@ def arias_intensity(acceleration: Array, dt: float) -> Array:
     return np.pi / (2 * GRAVITY) * np.asarray(np.trapezoid(acceleration**2, dx=dt))
 
 
+def cav5(acceleration: Array, dt: float) -> float:
+    """Cumulative absolute velocity in m/s, of the samples that reach 5 cm/s²."""
+    size = np.abs(acceleration)
+    return float(np.trapezoid(size * (size >= 0.05), dx=dt))
+
+
+def rotated_peaks(pair: Array) -> Array:
+    """The peak of two horizontal series in each direction from 0° to 179°."""
+    angles = np.deg2rad(np.arange(180))
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    # A sample is the peak in no direction if it is shorter than the least peak of a few others.
+    least = np.abs(directions @ pair[:, np.abs(directions[::20] @ pair).argmax(axis=1)]).max(axis=1)
+    long = pair[:, np.hypot(*pair) >= 0.999 * least.min()]
+    return np.array([np.abs(direction @ long).max() for direction in directions])
+
+
 def husid_curve(acceleration: Array) -> Array:
     """The share of the Arias intensity that has arrived by each sample."""
     energy = integrate(acceleration**2, 1.0)

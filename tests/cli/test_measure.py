@@ -79,3 +79,24 @@ def test_an_offset_is_not_shaking_and_a_dead_channel_stops_nothing(tmp_path):
     assert (clean["offset_removed"], offset["offset_removed"]) == ("0", "1")
     for key in ("pga_g", "pgv_m_s", "d5_95_s"):
         assert float(offset[key]) == pytest.approx(float(clean[key]), rel=1e-3)
+
+
+def test_cav5_rotated_pgv_and_other_ordinates(tmp_path):
+    times = np.arange(2001) * 0.005
+    wave = 0.1 * np.cos(4 * np.pi * times)
+    for name, share in (("a_H1", 1.0), ("a_H2", 0.4), ("b_H1", 1.0)):
+        write_record(Record(share * wave, 0.005, name), tmp_path / "in")
+    table, spectra = tmp_path / "m.csv", tmp_path / "s.csv"
+    options = ["--periods", "2", "--ordinates", "sa,sv,sd", "--out", table, "--spectra", spectra]
+    measure(tmp_path / "in", *options)
+    first, second, single = rows_of(table)
+    row = {key: float(value) for key, value in first.items() if key != "record"}
+    # Above half its peak, a cosine has sin(60°) of its area.
+    assert row["cav5_m_s"] == pytest.approx(np.sqrt(0.75) * row["cav_m_s"], rel=0.02)
+    assert (float(second["cav5_m_s"]), single["pgv_rotd50_m_s"]) == (0, "")
+    largest = np.hypot(1, 0.4) * 0.1 / (4 * np.pi)
+    assert row["pgv_rotd100_m_s"] == pytest.approx(largest, rel=1e-3)
+    assert row["pgv_rotd50_m_s"] == pytest.approx(largest / np.sqrt(2), rel=5e-3)
+    assert row["sv_2s_m_s"] == pytest.approx(row["sa_2s_g"] * G / np.pi)
+    assert row["sd_2s_m"] == pytest.approx(row["sv_2s_m_s"] / np.pi)
+    assert "a RotD50 Sd (m) at 5% damping" in rows_of(spectra)[0]

@@ -17,13 +17,16 @@ from gm_pipelines.physics.processing import correct_baseline
 G = 9.80665
 
 
+READABLE = [name for name, format in FORMATS.items() if not format.integrals]
+
+
 def motion(seed=0, samples=1503, dt=0.01):
     noise = np.convolve(np.random.default_rng(seed).normal(size=samples), np.hanning(7), "same")
     return correct_baseline(noise * np.hanning(samples), dt)
 
 
 @pytest.mark.parametrize("dt", [0.01, 0.001, 1 / 128, 0.02 / 3])
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", READABLE)
 def test_a_suite_is_read_back_from_its_files_alone(tmp_path, format, dt):
     units = "g" if FORMATS[format].only_in_g else "cm/s2"
     written = [
@@ -84,9 +87,7 @@ HOSTILE = [
 ]
 
 
-@given(
-    st.sampled_from(HOSTILE) | st.text(max_size=300), st.sampled_from(list(FORMATS)), st.booleans()
-)
+@given(st.sampled_from(HOSTILE) | st.text(max_size=300), st.sampled_from(READABLE), st.booleans())
 def test_any_name_stays_text(name, format, vertical):
     metadata = {"event": name, "description": name, "recording": name}
     record = Record(motion(samples=50), 0.01, name, name, vertical, metadata)
@@ -147,3 +148,22 @@ def test_an_oscillator_in_opensees_peaks_at_our_sa(opensees, tmp_path, units, fa
     path = write_record(record, tmp_path, "opensees", units)
     theirs = [opensees_sa(opensees, path, 0.01, 15.03, period, factor) for period in periods]
     np.testing.assert_allclose(theirs, response_spectrum(record.acceleration, 0.01, periods), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("format", "units", "ending", "peak"),
+    [
+        ("vt2", "g", ".VT2", 200),
+        ("dt2", "m/s2", ".DT2", 200),
+        ("velocity", "g", "_dt0.01s_units-m-s.vel", 2),
+        ("displacement", "mm/s2", "_dt0.01s_units-mm.dis", 2000),
+    ],
+)
+def test_integrals_are_exported_and_never_read_as_acceleration(
+    tmp_path, format, units, ending, peak
+):
+    path = write_record(Record(np.ones(201), 0.01, "a"), tmp_path, format, units)
+    assert path.name == f"a{ending}"
+    assert float(path.read_text().split()[-1]) == pytest.approx(peak)
+    with pytest.raises(ValueError, match="not acceleration"):
+        read_records(path, units="g", dt=0.01)

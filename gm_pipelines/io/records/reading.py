@@ -25,10 +25,11 @@ _TEXT_FORMATS = [fortran.VOLUME_3, peer.FORMAT, *keyed.FORMATS, *fortran.FORMATS
 _NAME_ENDING = re.compile(r"(?:_dt(\d+(?:\.\d+)?)s)?_units-(g|[a-z]{1,2}-s2)$")
 _OTHER_MOTION = {"velocity": ".vt2 .vel", "displacement": ".dt2 .dis", "spectra": ".v3 .v3a .v3c"}
 _RECORD_SUFFIXES = {".at2", ".v1", ".v1a", ".v2", ".v2a", ".v2c", ".smc", ".acc", ".mseed", ".sac"}
-_DOCUMENT_SUFFIXES = {
+_DOCUMENTS = (
     ".html", ".htm", ".json", ".xml", ".md", ".pdf", ".png", ".jpg", ".jpeg", ".svg", ".docx",
-    ".py", ".tcl", ".m", ".ipynb", ".log", ".yaml", ".yml", ".toml",
-}  # fmt: skip
+    ".py", ".tcl", ".m", ".ipynb", ".log", ".yaml", ".yml", ".toml", "thumbs.db", "desktop.ini",
+)  # fmt: skip
+_HIDDEN = (".", "~$", "__MACOSX")
 # The largest acceleration ever recorded is about 4 g.
 _LARGEST_PGA_IN_G = 20
 _TIME_STEPS = (1e-6, 0.5)
@@ -65,13 +66,22 @@ def read_records(
 
 def record_files(folder: str | Path) -> Iterator[Path]:
     """The files in a folder and below that may be records, in order of name."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        for name in sorted(names):
-            path = Path(parent, name)
-            hidden = name.startswith((".", "~$")) or name.lower() in ("thumbs.db", "desktop.ini")
-            if not hidden and path.suffix.lower() not in _DOCUMENT_SUFFIXES and path.is_file():
-                yield path
+    return (Path(entry) for entry in files_under(folder) if may_be_record(entry.name))
+
+
+def files_under(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """Every file that is not hidden, a folder's own before those of its subfolders."""
+    with os.scandir(folder) as listing:
+        entries = [entry for entry in listing if not entry.name.startswith(_HIDDEN)]
+    entries.sort(key=lambda entry: entry.name)
+    yield from (entry for entry in entries if entry.is_file())
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from files_under(entry.path)
+
+
+def may_be_record(name: str) -> bool:
+    return not name.lower().endswith(_DOCUMENTS)
 
 
 def usable_records(
