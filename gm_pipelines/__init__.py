@@ -40,6 +40,7 @@ _MODULE_OF = {
     "response_spectrum": "physics.spectra",
     "rotd100": "physics.spectra",
     "rotd50": "physics.spectra",
+    "select_suite": "suites.select",
     "write_record": "io.export",
 }
 __all__ = list(_MODULE_OF)

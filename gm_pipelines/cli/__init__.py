@@ -15,6 +15,7 @@ from gm_pipelines.cli import (
     measure,
     prepare,
     publish,
+    select,
     stripes,
     wavefield,
 )
@@ -30,6 +31,7 @@ app = typer.Typer(
 for command in (
     generate.generate,
     stripes.stripes,
+    select.select,
     match.match,
     measure.measure,
     check.check,

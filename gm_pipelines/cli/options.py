@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 from typer import Option
 
+from gm_pipelines.suites.selection.criteria import Criteria
 from gm_pipelines.targets.options import Options
 from gm_pipelines.targets.typed import Spectra
 
@@ -32,8 +33,8 @@ Formats = Annotated[
     list[str] | None,
     text(
         "NAME",
-        "Beside AT2, write opensees, sap2000, etabs, abaqus, deepsoil, csv or mseed. "
-        "Repeat it for several.",
+        "Beside AT2, write opensees, sap2000, etabs, abaqus, deepsoil, csv or mseed; or "
+        "velocity, displacement, vt2 or dt2. Repeat it for several.",
         "--format",
     ),
 ]
@@ -74,7 +75,9 @@ def with_request(*names: str) -> Callable[[Callable[..., None]], Callable[..., N
 
 def _option(name: str) -> tuple[Any, Any]:
     """The annotation and default that make typer offer a field."""
-    kind, about = get_args((Options.__annotations__ | Spectra.__annotations__)[name])
+    kind, about = get_args(
+        (Options.__annotations__ | Spectra.__annotations__ | Criteria.__annotations__)[name]
+    )
     flags = [*SHORT_FLAGS.get(name, ()), f"--{name.replace('_', '-')}"]
     if kind is bool:
         return Annotated[bool, Option(*flags, help=about.help)], False
@@ -88,5 +91,5 @@ def _option(name: str) -> tuple[Any, Any]:
     elif kind == str | None:
         metavar = "TARGET" if name.endswith("spectrum") else "NAME"
     elif kind == tuple[float, float] | None:
-        metavar = "MAGNITUDE KM" if name == "earthquake" else "SHORTEST LONGEST"
+        metavar = "MAGNITUDE KM" if name == "earthquake" else "LEAST MOST"
     return Annotated[kind | None, text(metavar, about.help, *flags)], None

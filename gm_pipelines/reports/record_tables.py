@@ -7,7 +7,13 @@ import numpy as np
 
 from gm_pipelines.io.recordings import Grouping, as_recording, place_of
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.intensity import cav5, integrate, intensity_measures, rotated_peaks
+from gm_pipelines.physics.intensity import (
+    IntensityMeasures,
+    cav5,
+    integrate,
+    intensity_measures,
+    rotated_peaks,
+)
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.pulses import classify_pulse
 from gm_pipelines.physics.record import Record
@@ -44,7 +50,8 @@ class RecordTables:
             raise ValueError(f"`ordinates` takes any of {', '.join(ORDINATES)}.")
 
     def add(self, record: Record) -> None:
-        row = _measures(record)
+        row: Row = {"record": record.name, "dt_s": record.dt, "length_s": record.times[-1]}
+        row |= measure_columns(intensity_measures(record.acceleration, record.dt))
         self.rows.append(row)
         if self.periods or self.with_spectra:
             # Loading the compiled oscillator takes longer than all the rest, so only on demand.
@@ -92,12 +99,8 @@ class RecordTables:
         return [(n, ORDINATES[n][0], ORDINATES[n][1](sa, over_omega)) for n in self.ordinates]
 
 
-def _measures(record: Record) -> Row:
-    measures = intensity_measures(record.acceleration, record.dt)
+def measure_columns(measures: IntensityMeasures) -> dict[str, float]:
     return {
-        "record": record.name,
-        "dt_s": record.dt,
-        "length_s": (len(record.acceleration) - 1) * record.dt,
         "pga_g": measures.pga / GRAVITY,
         "pgv_m_s": measures.pgv,
         "pgd_m": measures.pgd,

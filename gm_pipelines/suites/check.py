@@ -10,11 +10,18 @@ import numpy as np
 from gm_pipelines.io.atomic import reading, staged_file
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
-from gm_pipelines.reports.suite.page import ADJUSTED, SYNTHETIC, UNKNOWN_ORIGIN, suite_report
+from gm_pipelines.reports.suite.page import (
+    ADJUSTED,
+    SELECTED,
+    SYNTHETIC,
+    UNKNOWN_ORIGIN,
+    suite_report,
+)
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
 from gm_pipelines.suites.files import Paths, SuiteFiles
 from gm_pipelines.suites.folder import Suite, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
+from gm_pipelines.suites.selection.goals import judge_selection
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
 
@@ -43,6 +50,7 @@ def check_suite(
     }
     manifest = None if spectrum else _manifest_of(records)
     as_made = manifest and not stated
+    selected = manifest if manifest and as_made and manifest.command == "select" else None
     if not manifest:
         request = SuiteRequest(spectrum, components=3, **stated)
     else:
@@ -76,16 +84,20 @@ def check_suite(
         with progress_bar(len(files.headers), "Checking", progress) as bar:
             for motion in files:
                 own = manifest.target_of(motion) if manifest and as_made else target
-                summary.add(motion, own, judged=bool(as_made) or not rules, shown=True)
+                summary.add(
+                    motion, own, judged=not selected and bool(as_made or not rules), shown=True
+                )
                 bar.update()
         summary.judge()
+        if selected:
+            summary.tolerances = judge_selection(selected.request, files)
         if manifest and as_made:
             summary.tolerances.append(manifest.completeness(files.files))
         inputs = describe_target(summary.motions[0].target, rules, verticals > 0)
         inputs |= {"Target taken from": MANIFEST} if manifest else {}
         inputs |= {"Records": counts} | files.left_out
         if page:
-            origins = {"generate": SYNTHETIC, "match": ADJUSTED}
+            origins = {"generate": SYNTHETIC, "match": ADJUSTED, "select": SELECTED}
             origin = origins.get(manifest.command if manifest else "", UNKNOWN_ORIGIN)
             title, closing = "Check of a suite of accelerograms", {"Files": _grouping(files)}
             text = suite_report(summary, title, origin, inputs, closing)

@@ -8,7 +8,7 @@ from gm_pipelines import limits
 from gm_pipelines.io.recordings import Recording, as_recording, group_components, starting_with
 from gm_pipelines.io.records import read_records, record_files, usable_records
 from gm_pipelines.physics.record import Record
-from gm_pipelines.suites.folder import MISSED, SPECTRA, SUMMARY
+from gm_pipelines.suites.folder import MISSED, SELECTION, SPECTRA, SUMMARY
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -58,7 +58,7 @@ class SuiteFiles:
 
     def _in_folder(self, folder: Path) -> list[Record]:
         files = (path for path in record_files(folder) if path.suffix != f".{MISSED}")
-        candidates = [path for path in files if path.name not in (SUMMARY, SPECTRA)]
+        candidates = [path for path in files if path.name not in (SUMMARY, SPECTRA, SELECTION)]
         below = [path for path in candidates if path.parent != folder]
         if headers := self._headers([path for path in candidates if path.parent == folder]):
             subfolders = dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in below)

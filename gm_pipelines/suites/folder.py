@@ -20,7 +20,7 @@ from gm_pipelines.targets.findings import Finding
 from gm_pipelines.targets.target import Target
 
 REPORT, FIGURE, SUMMARY, SPECTRA = "report.html", "suite.png", "summary.csv", "spectra.csv"
-MISSED = "missed"
+MISSED, SELECTION = "missed", "selection.csv"
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +55,9 @@ class SuiteWriter:
     def __post_init__(self) -> None:
         self.summary = SuiteSummary(self.manifest.request.rules, self.manifest.request)
 
-    def add(self, motion: Recording, target: Target, misses: Sequence[str] = ()) -> None:
+    def add(
+        self, motion: Recording, target: Target, misses: Sequence[str] = (), judged: bool = True
+    ) -> None:
         """Add a motion to the suite or, if it missed, set it aside where no solver looks."""
         manifest, count = self.manifest, len(motion.horizontals)
         paths = [write_record(record, self.folder) for record in motion.components]
@@ -63,7 +65,7 @@ class SuiteWriter:
         read_back = Recording(
             motion.name, tuple(records[:count]), motion.vertical and records[count]
         )
-        if self.summary.add(read_back, target, misses, judged=True):
+        if self.summary.add(read_back, target, misses, judged):
             manifest.missed += len(paths)
             (self.folder / MISSED).mkdir(exist_ok=True)
             for path in paths:

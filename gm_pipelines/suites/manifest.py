@@ -15,7 +15,7 @@ from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.text import read_bytes
 from gm_pipelines.targets.findings import Finding, at_least
 from gm_pipelines.targets.request import SuiteRequest, explain
-from gm_pipelines.targets.target import Target
+from gm_pipelines.targets.target import Energy, Fit, Target
 
 MANIFEST = "manifest.json"
 _Own = Literal["significant_duration", "onset", "displacement", "pulse_period"]
@@ -46,7 +46,8 @@ class Exports(BaseModel, frozen=True):
         return cls(formats=others, units=units)
 
     def __str__(self) -> str:
-        others = (f"{FORMATS[name].description} in {self.units}" for name in self.formats)
+        chosen = (FORMATS[name] for name in self.formats)
+        others = (f"{format.description} in {format.units_for(self.units)}" for format in chosen)
         return "; ".join(["PEER AT2 in g", *others])
 
 
@@ -70,8 +71,26 @@ class Manifest(BaseModel):
     def _exportable(cls, exports: Exports) -> Exports:
         return Exports.of(exports.formats, exports.units)
 
+    @property
+    def recorded_target(self) -> Target:
+        """What recordings that were only scaled are measured against."""
+        request, target = self.request, self.request.target
+        if request.rules:
+            return replace(request.rules.target, pulse_period=target.pulse_period)
+        fit: Fit = "drawn" if target.horizontal[0].conditioning_period else "mean"
+        return replace(
+            target,
+            fit=fit,
+            energies=(Energy(),),
+            vertical_energy=Energy(),
+            generated=False,
+            band_limited=False,
+        )
+
     def target_of(self, motion: Recording) -> Target:
         """What this motion of the suite was matched to."""
+        if self.command == "select":
+            return self.recorded_target
         target = self.request.target
         if duration := self.conditions.get("significant_duration"):
             target = target.with_energy(significant_duration=duration)

@@ -22,6 +22,10 @@ ADJUSTED = (
     "These records are not as recorded. They are recordings that spectral matching has changed, "
     "and are in part synthetic."
 )
+SELECTED = (
+    "Records named recorded are recordings, each scaled by one factor. Any named generated are "
+    "synthetic: a model drew them, and they were matched to what the recordings lack."
+)
 UNKNOWN_ORIGIN = (
     "This check takes a record's origin from its header. The samples alone cannot tell whether "
     "it is recorded or synthetic."

@@ -1,0 +1,1 @@
+"""Choosing and scaling recordings from a library, and generating what it lacks."""
