@@ -19,6 +19,7 @@ _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 _FREE = 100.0
+_BUILD_UP = 0.15
 # Over this share of their reach beyond the band, a recording's changes are at full strength.
 _FULL_SHARE = 0.24
 
@@ -49,14 +50,16 @@ class SpectralGoal:
         band: tuple[float, float],
         dt: float,
         per_decade: float,
+        duration: float,
         play: float = 0.0,
     ) -> "SpectralGoal":
-        """For one spectrum at each damping. In the band Sa may stray by the share `play`."""
-        # The less the damping, the faster Sa changes between periods.
-        grids = [log_grid(*band, per_decade * np.clip(0.05 / s.damping, 0.6, 3)) for s in spectra]
+        """For one spectrum at each damping. In the band Sa may stray by the share `play`.
+
+        `duration` is about how long the ground shakes.
+        """
+        grids = [_grid(band, per_decade, spectrum.damping, duration) for spectrum in spectra]
         if period := spectra[0].conditioning_period:
-            grids[0][np.abs(np.log(grids[0][1:-1] / period)).argmin() + 1] = period
-            grids[0].sort()
+            grids[0] = np.union1d(grids[0], np.clip(period, *band))
         shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
         stiff = np.r_[0, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
         soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
@@ -106,3 +109,15 @@ class SpectralGoal:
     def subset(self, index: Array) -> "SpectralGoal":
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **{name: values[index] for name, values in arrays.items()})
+
+
+def _grid(band: tuple[float, float], per_decade: float, damping: float, duration: float) -> Array:
+    """Sa changes fastest between periods where an oscillator rings through the most cycles.
+
+    Damping limits those, and so, at long periods, does the duration of the shaking.
+    """
+    fine = np.geomspace(*band, 64)
+    density = np.clip(0.05 / (damping + _BUILD_UP * fine / duration), 0.25, 3)
+    counted = np.r_[0, np.cumsum(density[1:])] * per_decade * np.log10(fine[1] / fine[0])
+    places = np.linspace(0, counted[-1], int(np.ceil(counted[-1])) + 1)
+    return np.r_[band[0], np.exp(np.interp(places[1:-1], counted, np.log(fine))), band[1]]

@@ -1,7 +1,7 @@
 """Matching several records side by side. What ties them is settled between rounds of steps."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -33,8 +33,8 @@ _EFFORTS = {
 }
 _SEVERAL_DAMPINGS = Effort(periods_per_decade=150, coarse_steps=30, steps=48, tolerable=0.07)
 # A user's recording must keep its look.
-_GENTLE = Effort((0.3, 0.2), steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200)
-_STEPS_A_ROUND = 8
+_GENTLE = Effort((0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200)
+_STEPS_A_ROUND, _USUAL_DURATION = 8, 25.0
 _SUITE_CORRELATION, _OWN_POLARISATION = 0.11, 0.13
 # When a suite is done: the mean and worst error of its statistics, and any misfit in energy.
 _DONE = {"mean": (0.002, 0.012, 0.003), "drawn": (0.004, 0.02, 0.003)}
@@ -65,8 +65,10 @@ class Job(Solver):
             if target.tolerance:
                 play = max(target.tolerance - TOLERANCES["Spectral error"].limit, 0) / 2
                 effort = replace(effort, tolerable=0.6 * target.tolerance - play)
+        # The records of a suite that is judged together share their rows.
+        duration = _USUAL_DURATION if part.fit in _DONE else part.energies[0].duration
         goal = SpectralGoal.of(
-            part.spectra, target.period_range, dt, effort.periods_per_decade, play
+            part.spectra, target.period_range, dt, effort.periods_per_decade, duration, play
         )
         goal = goal.band_only(reach) if reach else goal
         if part.fit == "drawn":
@@ -126,7 +128,7 @@ def match_together(
             break
         if not groups or round_ % _STEPS_A_ROUND == 0:
             units = _unit_rows(jobs, settled)
-        map_in_threads(partial(_advance, units, settled), active)
+        map_in_threads(partial(_advance, units), active)
     return map_in_threads(Job.result, jobs)
 
 
@@ -137,9 +139,9 @@ def _shape(index: int, balance: Array | None, job: Job) -> None:
             job.measure()
 
 
-def _advance(units: Units, settled: Collection[int], job: Job) -> None:
+def _advance(units: Units, job: Job) -> None:
     alone = job.part.fit not in _DONE
-    job.advance(_STEPS_A_ROUND if alone else 1, *_others(job, units, settled), keep_best=alone)
+    job.advance(_STEPS_A_ROUND if alone else 1, *_others(job, units), keep_best=alone)
     if not alone:
         job.measure()
 
@@ -209,14 +211,14 @@ def _unit_rows(jobs: Sequence[Job], settled: dict[int, Sequence[Array]]) -> Unit
     }
 
 
-def _others(job: Job, units: Units, settled: Collection[int]) -> tuple[Array, Array]:
-    """The earlier components that a job gives way to, and its limit of correlation with each."""
+def _others(job: Job, units: Units) -> tuple[Array, Array]:
+    """The components that a job keeps away from, and its limit of correlation with each."""
     tight = job.part.fit == "tight"
     rows, limits = [], []
     for (row, place), unit in units.items():
-        if row == job.row and place < job.part.rows.start:
+        if row == job.row and not job.part.rows.start <= place < job.part.rows.stop:
             limits.append(PARTNER_CORRELATION if tight else _OWN_POLARISATION)
-        elif (row < job.row or row in settled) and (place == 2) == job.part.vertical:
+        elif row != job.row and (place == 2) == job.part.vertical:
             if job.part.fit == "jagged":
                 continue
             limits.append(_SUITE_CORRELATION)
