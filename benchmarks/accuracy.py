@@ -56,18 +56,23 @@ class Workshop:
 
 
 def single(shop: Workshop) -> Iterator[Row]:
-    errors, outside, correlations, timed = [], [], [], []
+    errors, outside, correlations, timed, smooth = [], [], [], [], []
     for target, duration in shop.targets:
         suite = [motion for [motion] in shop.suite(target, significant_duration=duration)]
         errors += [_errors(motion, target) for motion in suite]
         outside += [motion.spectrum(OUTSIDE) / parse_spectrum(target)(OUTSIDE) for motion in suite]
         correlations += [first.correlation(second) for first, second in combinations(suite, 2)]
         timed += [(motion, duration) for motion in suite]
+        short = scorer.band(BAND[0], 0.3, 40)
+        smooth += [m.band_limited().spectrum(short) / parse_spectrum(target)(short) for m in suite]
     worst = np.max(errors, axis=1)
     yield _delivered("Records", len(errors), len(shop.targets) * shop.records)
     yield Row("Mean spectral error", np.mean(errors), "≤", 0.006, 0.003, "%")
     yield Row("Worst error, median record", np.median(worst), "≤", 0.04, 0.025, "%")
     yield Row("Worst error, any record", worst.max(), "≤", 0.06, 0.04, "%")
+    yield Row(
+        "The same, read as band-limited", np.abs(np.subtract(smooth, 1)).max(), "≤", 0.08, 0.05, "%"
+    )
     yield from _timing_and_drift("", timed)
     yield Row("Sa over target at 0.01-0.05 s and 4-10 s, lowest", np.min(outside), "≥", 0.7, 0.9)
     yield Row("The same, highest", np.max(outside), "≤", 1.3, 1.15)
@@ -134,22 +139,12 @@ def components(shop: Workshop) -> Iterator[Row]:
 
 
 def match(shop: Workshop) -> Iterator[Row]:
-    from gm_pipelines.ground_motion.training.recordings import row_to_record
-    from gm_pipelines.training.rows import open_splits
-
-    settings = shop.settings
-    if not settings.data:
-        print("match is left out: it needs --data or GM_PIPELINES_DATA.", file=sys.stderr)
+    settings, pairs = shop.settings, []
+    if not (drawn := _strong_recordings(settings)):
         return
-    rows = open_splits(settings.data)[settings.split]
-    large = [row for row in rows if not row["is_vertical"] and (row["magnitude"] or 0) >= 6.5]
-    drawn = np.random.default_rng(settings.seed).permutation(len(large))[
-        : 2 if settings.quick else 20
-    ]
-    pairs = []
-    for index in drawn:
+    for record in drawn:
         (seeds := shop.folder()).mkdir()
-        seed, out = gm.write_record(row_to_record(large[index]), seeds), shop.folder()
+        seed, out = gm.write_record(record, seeds), shop.folder()
         gm.match_suite([seed], parse_spectrum(EC8), out, period_range=BAND, progress=False)
         pairs += [(Motion.read_at2(file), Motion.read_at2(seed)) for file in out.glob("*.AT2")]
     errors = [_errors(motion, EC8) for motion, _ in pairs]
@@ -159,6 +154,50 @@ def match(shop: Workshop) -> Iterator[Row]:
     yield Row("`match`: mean error", np.mean(errors), "≤", 0.01, 0.005, "%")
     yield Row("`match`: median correlation with the seed", likeness, "≥", 0.75, 0.85)
     yield Row("`match`: largest change of D5-95", change, "≤", 0.05, 0.02, "%")
+
+
+def beyond_the_band(shop: Workshop) -> Iterator[Row]:
+    """What `match` leaves of the long periods, when it is asked for the short ones."""
+    target, band, long = (
+        parse_spectrum("asce7:sms=1.5,sm1=0.9,tl=8"),
+        (0.1, 1.0),
+        scorer.band(2, 10, 30),
+    )
+    ratios, alike, unchanged, recordings = [], [], [], _strong_recordings(shop.settings)
+    for record in recordings:
+        matched = gm.match_record(record, target, band)
+        result, seed = (Motion(r.acceleration, r.dt) for r in (matched.record, matched.seed))
+        if matched.assessment.converged:
+            ratios.append(np.exp(np.abs(np.log(result.spectrum(long) / seed.spectrum(long))).max()))
+            alike.append(np.corrcoef(result.displacement(), seed.displacement())[0, 1])
+        periods = scorer.band(*BAND)
+        own = gm.Spectrum(periods, 1.1 * seed.spectrum(periods), "m/s2")
+        again = Motion(gm.match_record(matched.seed, own).record.acceleration, seed.dt)
+        unchanged.append(np.corrcoef(again.displacement(), seed.displacement())[0, 1])
+    if recordings:
+        yield _delivered("`match` over 0.1-1 s: records", len(ratios), len(recordings))
+        yield Row(
+            "Sa at 2-10 s against the scaled seed's, median worst factor",
+            np.median(ratios),
+            "≤",
+            1.25,
+            1.1,
+        )
+        yield Row("Median correlation of displacement", np.median(alike), "≥", 0.85, 0.95)
+        yield Row("The same for 1.1 times its own spectrum, lowest", min(unchanged), "≥", 0.98)
+
+
+def _strong_recordings(settings: Namespace) -> list[gm.Record]:
+    from gm_pipelines.ground_motion.training.recordings import row_to_record
+    from gm_pipelines.training.rows import open_splits
+
+    if not settings.data:
+        print("match is left out: it needs --data or GM_PIPELINES_DATA.", file=sys.stderr)
+        return []
+    rows = open_splits(settings.data)[settings.split]
+    large = [row for row in rows if not row["is_vertical"] and (row["magnitude"] or 0) >= 6.5]
+    order = np.random.default_rng(settings.seed).permutation(len(large))
+    return [row_to_record(large[index]) for index in order[: 2 if settings.quick else 20]]
 
 
 def _errors(motion: Motion, target: str) -> np.ndarray:
@@ -197,7 +236,9 @@ def _between_components(
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (single, arias, rotd100, components, match)}
+    parts = {
+        part.__name__: part for part in (single, arias, rotd100, components, match, beyond_the_band)
+    }
     parser = options.parser(__doc__)
     parser.add_argument("--data", default=options.default_dataset(), help="for match: a dataset")
     parser.add_argument("--split", default="test", help="for match")

@@ -31,15 +31,23 @@ class Motion:
             raise ValueError(f"{path} holds {len(samples)} samples, not {count}.")
         return cls(samples, float(dt))
 
-    def response(self, period: float) -> np.ndarray:
+    def band_limited(self) -> "Motion":
+        """The sinc curve through the samples, at an eighth of the step."""
+        padded = np.pad(self.samples, (0, 64))
+        return Motion(signal.resample(padded, 8 * len(padded)), self.dt / 8)
+
+    def displacement(self) -> np.ndarray:
+        return self._integral(self._integral(self.samples))
+
+    def response(self, period: float, damping: float = DAMPING) -> np.ndarray:
         """Pseudo-acceleration under the piecewise-linear record, then in free vibration."""
         substeps = int(np.ceil(STEPS_A_PERIOD * self.dt / period))
         ground = np.pad(self.samples, (0, int(period / self.dt) + 2))
         fine = ground[:-1, None] + np.diff(ground)[:, None] * (np.arange(substeps) / substeps)
-        return signal.lfilter(*_oscillator(self.dt / substeps / period), fine.ravel())
+        return signal.lfilter(*_oscillator(self.dt / substeps / period, damping), fine.ravel())
 
-    def spectrum(self, periods: np.ndarray) -> np.ndarray:
-        return np.array([np.abs(self.response(period)).max() for period in periods])
+    def spectrum(self, periods: np.ndarray, damping: float = DAMPING) -> np.ndarray:
+        return np.array([np.abs(self.response(period, damping)).max() for period in periods])
 
     def arias(self) -> float:
         return np.pi / (2 * GRAVITY) * np.trapezoid(self.samples**2, dx=self.dt)
@@ -58,7 +66,7 @@ class Motion:
 
     def late_displacement(self) -> float:
         """The mean displacement from T95 to the end, or to 20 s past T99.9, over its peak."""
-        displacement = self._integral(self._integral(self.samples))
+        displacement = self.displacement()
         start, end = (round(t / self.dt) for t in (self.arrival(0.95), self.arrival(0.999) + 20))
         return abs(displacement[start : end + 1].mean()) / np.abs(displacement).max()
 
@@ -90,8 +98,8 @@ def rotd50(first: Motion, second: Motion, periods: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _oscillator(step_in_periods: float) -> tuple[np.ndarray, np.ndarray]:
+def _oscillator(step_in_periods: float, damping: float) -> tuple[np.ndarray, np.ndarray]:
     """The recursive filter that is exact for piecewise-linear input."""
-    system = ([1.0], [1.0, 2 * DAMPING, 1.0])
+    system = ([1.0], [1.0, 2 * damping, 1.0])
     numerator, denominator, _ = signal.cont2discrete(system, 2 * np.pi * step_in_periods, "foh")
     return numerator[0], denominator

@@ -23,7 +23,8 @@ from gm_pipelines.targets.target import Target
 # suite's mean. It is as large as a design suite gets, and bounds the memory of a long job.
 BLOCK_RECORDS = 32
 _COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
-_DRAWS_FOR_FLAWS, _DRAWS_FOR_MISSES, _MOST_DRAWS = 3, 8, 16
+# A code objects to the company that a record keeps, which takes more draws to mend.
+_DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_FOR_A_CODE = 3, 8, 16
 # How far beyond the band a recording is changed. The second is for one so strong there that Sa
 # inside could not come down.
 _REACHES = (1.8, 5.0)
@@ -68,7 +69,8 @@ class Block:
         rows = pending = list(range(len(self.targets)))
         first = self.targets[0]
         coupled = first.fit in ("mean", "drawn")
-        for attempt in range(_MOST_DRAWS if first.generated else len(_REACHES)):
+        most = _DRAWS_FOR_A_CODE if self.request.rules and not coupled else _MOST_DRAWS
+        for attempt in range(most if first.generated else len(_REACHES)):
             seeds = dict(zip(pending, draw(pending), strict=True))
             if coupled and self.request.match:
                 # A new record moves the mean, so the others are matched again with it.
@@ -84,26 +86,20 @@ class Block:
                 break
         return [self.kept[row] for row in rows]
 
+    def _jobs(self, attempt: int, row: int, seed: Recording) -> list[Job]:
+        target, steps = self.targets[row], self.request.max_matching_steps
+        reach = None if target.generated else _REACHES[attempt]
+        # A recording that meets its target is left as it is.
+        found = assess_motion(seed, target) if reach and target.fit == "tight" else ()
+        return [
+            Job(row, *on_one_axis(seed.components[part.rows]), target, part, steps, reach)
+            for part, met in zip_longest(target.parts_of(seed), found)
+            if not (met and met.converged)
+        ]
+
     def _matched(self, seeds: dict[int, Recording], attempt: int) -> dict[int, Recording]:
-        rules, generated = self.request.rules, self.targets[0].generated
-        reach = None if generated else _REACHES[attempt]
-        jobs, steps = [], self.request.max_matching_steps
-        for row, seed in seeds.items():
-            target = self.targets[row]
-            # A recording that meets its target is left as it is.
-            found = assess_motion(seed, target) if reach and target.fit == "tight" else ()
-            for part, met in zip_longest(target.parts_of(seed), found):
-                if not (met and met.converged):
-                    jobs.append(
-                        Job(
-                            row,
-                            *on_one_axis(seed.components[part.rows]),
-                            target,
-                            part,
-                            steps,
-                            reach,
-                        )
-                    )
+        by_row = map_in_threads(lambda row: self._jobs(attempt, row, seeds[row]), list(seeds))
+        rules, jobs = self.request.rules, [job for jobs in by_row for job in jobs]
         if not jobs:
             return seeds
         settled: dict[int, Sequence[Array]] = {
@@ -137,21 +133,9 @@ class Block:
     def _pending(self, rows: list[int], draws: int) -> list[int]:
         if not self.request.match:
             return []
-        most = _DRAWS_FOR_MISSES if self.request.pulses else _DRAWS_FOR_FLAWS
-        missed = [row for row in rows if self.kept[row].misses]
-        flawed = [row for row in rows if self.kept[row].flaw and draws < most]
-        objected = self._objected([row for row in rows if row not in (*missed, *flawed)])
-        # A code's objection is to the company that a record keeps, so it is worth more draws.
-        again = [
-            row
-            for row in missed
-            if draws < _DRAWS_FOR_MISSES or self.kept[row].assessments[0].objections
-        ]
-        return (
-            sorted({*again, *flawed, *objected})
-            if draws < _DRAWS_FOR_MISSES or self.targets[0].fit == "tight"
-            else []
-        )
+        choosy = draws < (_MOST_DRAWS if self.request.pulses else _DRAWS_FOR_FLAWS)
+        again = [row for row in rows if self.kept[row].misses or (choosy and self.kept[row].flaw)]
+        return sorted(again + self._objected([row for row in rows if row not in again]))
 
     def _objected(self, rows: list[int]) -> list[int]:
         """Those that the code would not take beside the records that it has taken."""

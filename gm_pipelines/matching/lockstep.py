@@ -33,7 +33,9 @@ _EFFORTS = {
 }
 _SEVERAL_DAMPINGS = Effort(periods_per_decade=150, coarse_steps=30, steps=48, tolerable=0.07)
 # A user's recording must keep its look.
-_GENTLE = Effort((0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200)
+_GENTLE = Effort(
+    (0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200
+)
 _STEPS_A_ROUND, _USUAL_DURATION = 8, 25.0
 _SUITE_CORRELATION, _OWN_POLARISATION = 0.11, 0.13
 # When a suite is done: the mean and worst error of its statistics, and any misfit in energy.
