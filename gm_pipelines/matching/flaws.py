@@ -11,7 +11,7 @@ from gm_pipelines.physics.pulses import pulse_period
 from gm_pipelines.physics.spectra import log_grid, peak_spectrum
 from gm_pipelines.targets.target import Target
 
-_HUSID_MISFIT = 0.002
+_HUSID_MISFIT, _PULSE_OFF = 0.002, 0.2
 _STRAY, _LOOSE_PERIODS_PER_DECADE = 0.22, 100
 
 
@@ -22,6 +22,9 @@ def flaw(motion: Recording, target: Target) -> float:
         wanted = target.energy.husid(np.arange(ground.shape[1]) * dt)
         misfit = np.sum((husid_curve(ground[0]) - wanted) ** 2) / np.sum((1 - wanted) ** 2)
         return max(misfit - _HUSID_MISFIT, 0.0)
+    if target.pulse_period:
+        found = pulse_period(ground[0], dt) or np.inf
+        return float(abs(np.log(found / target.pulse_period)) > _PULSE_OFF)
     if target.fit != "tight":
         unasked = target.pulse_period == 0
         return float(unasked and any(pulse_period(a, dt) for a in ground[:2]))

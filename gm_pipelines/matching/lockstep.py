@@ -27,7 +27,7 @@ _EFFORTS = {
     "jagged": replace(_LIGHT, periods_per_decade=60, tolerable=0.2),
     # The suite decides when these end.
     "drawn": replace(
-        _LIGHT, smoothings=(0.15, 0.06, 0.04), periods_per_decade=80, steps=100, most_steps=20
+        _LIGHT, smoothings=(0.15, 0.06, 0.04), periods_per_decade=90, steps=100, most_steps=22
     ),
     "mean": replace(_LIGHT, smoothings=(0.15, 0.05), periods_per_decade=130, steps=100),
 }
@@ -42,8 +42,8 @@ _SUITE_CORRELATION, _OWN_POLARISATION = 0.11, 0.13
 _DONE = {"mean": (0.002, 0.012, 0.003), "drawn": (0.004, 0.02, 0.003)}
 # A record with a pulse takes this share of what the mean lacks, from this part of its period on.
 _PULSE_YIELDS, _PULSE_FROM = 0.1, 0.3
-# For this many steps each drawn record takes the place of its rank among the draws.
-_RANKED_STEPS = 9
+# Up to these steps, a drawn record goes to its draw, and to that of its rank at each period.
+_DRAWN_STEPS = (7, 11)
 
 
 class Job(Solver):
@@ -165,14 +165,13 @@ def _aim(group: Sequence[Job], shaping: bool) -> None:
         errors[0] = 2 * max(1 - mean[0] / aim.lower[0], 0) if aim.lower[0] else 0
         counted = aim.in_band | (aim.rows == 0)  # codes have a rule on the mean PGA
     else:
-        # Smooth gains lead each record to its draw, and steps to that of its rank at each period.
         # Some draws no motion has, so at last only the mean and the deviation are held.
         logs, draws = np.log(held), np.log([job.aim.target for job in group])
         own = logs - logs.mean(axis=0)
         even = draws.mean(axis=0) + own * draws.std(axis=0) / own.std(axis=0).clip(1e-9)
         ranked = np.take_along_axis(np.sort(draws, 0), logs.argsort(0).argsort(0), 0)
-        ranking = group[0].step < _RANKED_STEPS
-        wanted = np.exp(draws if shaping else ranked if ranking else even)
+        drawing, ranking = (group[0].step < steps for steps in _DRAWN_STEPS)
+        wanted = np.exp(draws if drawing else ranked if ranking else even)
         errors, counted = np.sqrt(np.mean((even - logs) ** 2, axis=0)) + ranking, aim.in_band
     mean_done, worst_done, misfit_done = _DONE[fit]
     close = errors[counted].mean() < mean_done and errors[counted].max() < worst_done

@@ -112,6 +112,7 @@ class Solver:
             self._corrector = Corrector(
                 self.ground, self.dt, self.goal, self.energies, self._onsets, limits, self.recording
             )
+            self._shares = _energy_shares(self.ground)
         self._corrector.keep_from(others)
         for step in range(self.step, self.step + steps):
             coarse = step < min(effort.coarse_steps, effort.most_steps)
@@ -131,6 +132,10 @@ class Solver:
                 self.done = True
                 return
             change = self._corrector.change(self.ground, peaks, bounds, goal.rows, momentum)
+            if self.recording is not None and len(change) == 2:
+                # Lowering a pair's peaks takes most from its stronger component.
+                moved = self.ground + change
+                change = np.sqrt(self._shares / _energy_shares(moved)) * moved - self.ground
             self.ground, self._peaks, self.step = (
                 self.ground + self._confine(change),
                 None,
@@ -150,6 +155,11 @@ class Solver:
     def _measure(self, goal: SpectralGoal) -> Array:
         rivals = _RIVAL * goal.upper
         return largest_peaks(self.ground, self.dt, goal.periods, goal.dampings, _PEAKS, rivals)
+
+
+def _energy_shares(ground: Array) -> Array:
+    energies = (ground**2).sum(axis=1, keepdims=True)
+    return energies / energies.sum()
 
 
 @kernel
