@@ -14,8 +14,10 @@ from gm_pipelines.matching import shaping
 from gm_pipelines.matching.corrector import Corrector
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.oscillator import kernel, largest_peaks
 from gm_pipelines.physics.processing import taper_ends
+from gm_pipelines.physics.spectra import peak_spectrum
 from gm_pipelines.targets.target import Energy
 
 # Each oscillator's largest peaks, down to this share of the target, are all held under it.
@@ -29,6 +31,8 @@ _MOMENTUM_RAMP_STEPS = 5
 _NOTABLE_ERROR = 0.01
 _RESCUE_LIFT, _RESCUE_MOMENTUM, _RESCUE_CYCLE = 2.0, 0.85, 12
 _WORST_ERROR_WEIGHT = 0.15
+# The coda starts at this share of the energy, and is quiet under this share of the target.
+_CODA_SHARE, _QUIET_CODA, _OVERLAP_SECONDS = 0.96, 0.65, 1.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class Solver:
         self._onsets: list[float] = []
         self._corrector: Corrector | None = None
         self._peaks: Array | None = None
+        self._ends = np.full(len(goal.rows), seed.shape[1])
         self._best, self._cost, self._worst = seed, np.inf, np.inf
 
     @property
@@ -112,6 +117,7 @@ class Solver:
             self._corrector = Corrector(
                 self.ground, self.dt, self.goal, self.energies, self._onsets, limits, self.recording
             )
+            self._cut_short()
             self._shares = _energy_shares(self.ground)
         self._corrector.keep_from(others)
         for step in range(self.step, self.step + steps):
@@ -153,8 +159,17 @@ class Solver:
         return self._corrector.settle(self._best if self._cost < np.inf else self.ground)
 
     def _measure(self, goal: SpectralGoal) -> Array:
-        rivals = _RIVAL * goal.upper
-        return largest_peaks(self.ground, self.dt, goal.periods, goal.dampings, _PEAKS, rivals)
+        rows, rivals = (goal.periods, goal.dampings), _RIVAL * goal.upper
+        return largest_peaks(self.ground, self.dt, *rows, _PEAKS, rivals, self._ends[goal.rows])
+
+    def _cut_short(self) -> None:
+        """Follow an oscillator into the coda only if it might peak there."""
+        husid, goal = husid_curve(np.linalg.norm(self.ground, axis=0)), self.goal
+        coda = int(np.searchsorted(husid, _CODA_SHARE))
+        if self.ground.shape[1] - coda > (overlap := round(_OVERLAP_SECONDS / self.dt)):
+            late = peak_spectrum(self.ground[:, coda:].copy(), self.dt, goal.periods, goal.dampings)
+            quiet = (late < _QUIET_CODA * goal.target) & (goal.periods < _OVERLAP_SECONDS)
+            self._ends[quiet] = coda + overlap
 
 
 def _energy_shares(ground: Array) -> Array:

@@ -62,13 +62,16 @@ def _at_rest(ground: float, pole: complex) -> complex:
 
 @kernel
 def _sweep(
-    ground: Array, slope: Array, dt: float, periods: Array, dampings: Array
+    ground: Array, slope: Array, dt: float, periods: Array, dampings: Array, end: int
 ) -> tuple[Array, Array, Array]:
     """For each block and oscillator, Z at the start (block, component, part, oscillator) and the
     bound of y²; then each oscillator's block with the highest bound.
+
+    Blocks that start after the sample `end` are left out.
     """
-    components, blocks = ground.shape[0], ground.shape[1] // BLOCK
-    state = np.zeros((blocks, components, 2, BANK))
+    components, last = ground.shape[0], ground.shape[1] // BLOCK - 1
+    blocks = min(last, end // BLOCK + 1) + 1
+    state = np.empty((blocks, components, 2, BANK))
     bound = np.zeros((blocks, BANK))
     # Rows of one array, at offsets known when compiling, let the loops over k become vector code.
     work = np.zeros(9 * BANK)
@@ -97,7 +100,7 @@ def _sweep(
                     work[_IM + k] = turn_re * im + turn_im * re + work[_KICK_IM + k] * change
                     work[_RE + k] = re = turn_re * re - turn_im * im + lag * change
                     work[_TOP + k] = np.fmax(work[_TOP + k], abs(a - lag * m + re))
-            free = 1.0 if block == blocks - 1 else 0.0
+            free = 1.0 if block == last else 0.0
             for k in range(BANK):
                 rise = np.fmax(work[_SLACK + k], free) * np.sqrt(work[_RING + k])
                 bound[block, k] += (work[_TOP + k] + rise) ** 2
@@ -125,7 +128,7 @@ def _tracer(components: int, dt: float, period: float, damping: float, steps: in
 def _trace(ground: Array, slope: Array, state: Array, block: int, k: int, tracer: Tracer) -> float:
     """Fill the path (y or its rate, component, step) across a block; return the step in seconds."""
     path, (pole, kick, lag, step, turn, free_step) = tracer
-    if block == len(state) - 1:
+    if block == ground.shape[1] // BLOCK - 1:
         step, turn = free_step, np.exp(pole * free_step)
     substeps = path.shape[2] // BLOCK
     for c in range(len(ground)):
@@ -172,18 +175,20 @@ def _keep_peaks(path: Array, start: float, step: float, peaks: Array) -> None:
 
 @kernel
 def largest_peaks(
-    ground: Array, dt: float, periods: Array, dampings: Array, count: int, above: Array
+    ground: Array, dt: float, periods: Array, dampings: Array, count: int, above: Array, ends: Array
 ) -> Array:
     """The `count` largest peaks of each oscillator: (oscillator, rank, field).
 
     The fields are size, time and the two direction cosines. Below the first rank, only peaks
-    that exceed `above` are sure to be found; the size of a missing one is 0.
+    that exceed `above` are sure to be found; the size of a missing one is 0. Peaks after each
+    oscillator's sample in `ends` may be left out.
     """
     ground, slope = _padded(ground, dt)
     peaks = np.zeros((len(periods), count, 4))
     for first in range(0, len(periods), BANK):
         bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
-        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
+        end = ends[first : first + BANK].max()
+        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping, end)
         for k in range(len(bank)):
             found = peaks[first + k]
             tracer = _tracer(len(ground), dt, bank[k], damping[k], PEAK_STEPS_PER_PERIOD)
@@ -208,7 +213,7 @@ def median_rotated_peaks(ground: Array, dt: float, periods: Array, dampings: Arr
     medians = np.empty(len(periods))
     for first in range(0, len(periods), BANK):
         bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
-        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping)
+        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping, ground.shape[1])
         for k in range(len(bank)):
             tracer = _tracer(2, dt, bank[k], damping[k], ROTATION_STEPS_PER_PERIOD)
             path, peaks, floor = tracer[0], np.zeros(ANGLES), 0.0

@@ -52,8 +52,9 @@ def rotd50(
 
 def peak_spectrum(ground: Array, dt: float, periods: Array, damping: Array | float) -> Array:
     """Sa of one component, or RotD100 of two, from checked arrays (components, samples)."""
-    dampings, only_the_largest = (np.full(len(periods), v, float) for v in (damping, np.inf))
-    return oscillator.largest_peaks(ground, dt, periods, dampings, 1, only_the_largest)[:, 0, 0]
+    dampings, above = (np.full(len(periods), value, float) for value in (damping, np.inf))
+    ends = np.full(len(periods), ground.shape[1])
+    return oscillator.largest_peaks(ground, dt, periods, dampings, 1, above, ends)[:, 0, 0]
 
 
 def median_spectrum(pair: Array, dt: float, periods: Array, damping: Array | float) -> Array:

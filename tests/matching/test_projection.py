@@ -30,7 +30,9 @@ def test_a_row_is_the_gradient_of_its_peak(period):
     ground, pulse = rng.normal(size=(1, 900)) * np.hanning(900), np.float32([0, 0.25, 0.5, 0.25, 0])
 
     def peaks(samples):
-        return largest_peaks(samples, 0.01, periods, np.array([0.05]), 1, np.array([np.inf]))
+        return largest_peaks(
+            samples, 0.01, periods, np.array([0.05]), 1, np.array([np.inf]), np.array([900])
+        )
 
     table, layout = projection.influence_table(pulse, 0.01, periods, np.array([0.05]), 900)
     (row,) = projection.peak_rows(peaks(ground), np.ones((1, 5)), layout, 2, 0.01, 900)
