@@ -2,10 +2,12 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from markdown_it import MarkdownIt
@@ -14,14 +16,23 @@ from typer.testing import CliRunner
 from gm_pipelines.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Any other name would let a block that looks runnable escape the test.
 LANGUAGES = {"python", "sh", "console", "text", "json", "yaml", "toml", "tcl", "csv", "bibtex"}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def blocks(page):
     tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
     return [token for token in tokens if token.type == "fence"]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def run_page(page):
@@ -35,14 +46,13 @@ def run_page(page):
 
 
 def run_shell(script):
-    """Plain `gm-pipelines` commands run in this process, which saves importing torch for each."""
+    """Plain commands run in this process, which saves importing torch for each."""
     lines = script.replace("\\\n", " ").splitlines()
     if not re.search(r"[$`|&;<>*?(){}~]", re.sub(r"(^|\s)#.*|'[^'\n]*'", "", script)):
         commands = [words for line in lines if (words := shlex.split(line, comments=True))]
-        if all(words[0] == "gm-pipelines" for words in commands):
+        if all(words[0] in ("gm-pipelines", "python") for words in commands):
             for words in commands:
-                result = CliRunner().invoke(app, words[1:], catch_exceptions=False)
-                assert result.exit_code == 0, f"{shlex.join(words)}\n{result.output}"
+                (run_python if words[0] == "python" else run_command)(*words[1:])
             return
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
@@ -54,25 +64,44 @@ def run_shell(script):
     assert done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
 
 
+def run_command(*words):
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == 0, f"{shlex.join(words)}\n{result.output}"
+
+
+def run_python(first, *words):
+    """A module, or a script of the repository."""
+    with patch.object(sys, "argv", list(words) if first == "-m" else [first, *words]):
+        try:
+            if first == "-m":
+                runpy.run_module(words[0], run_name="__main__")
+            else:
+                runpy.run_path(str(ROOT / first), run_name="__main__")
+        except SystemExit as stop:
+            assert not stop.code, shlex.join([first, *words])
+
+
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_snippets_run(page, empty_folder):
     assert {block.info for block in blocks(page)} <= LANGUAGES | {""}
     run_page(page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files_that_exist(page):
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_to_files_and_headings_that_exist(page):
     tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
     inline = [child for token in tokens for child in token.children or []]
     targets = [token.attrGet("href") or token.attrGet("src") or "" for token in inline]
-    files = {target.partition("#")[0] for target in targets if ":" not in target}
-    assert [file for file in files if not (page.parent / file).exists()] == []
+    for file, _, heading in (target.partition("#") for target in targets if ":" not in target):
+        path = page.parent / file if file else page
+        assert path.exists(), file
+        assert not heading or heading in anchors(path), f"{file}#{heading}"
 
 
 @pytest.mark.parametrize(
@@ -84,3 +113,8 @@ def test_a_broken_snippet_fails_its_page(language, code, empty_folder):
     page.write_text(f"1. A step:\n\n   ```{language}\n   {code}\n   ```\n")
     with pytest.raises(AssertionError):
         run_page(page)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [name_of(page) for page in PAGES[1:] if f"(docs/{name_of(page)})" not in readme] == []
