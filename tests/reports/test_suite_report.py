@@ -145,6 +145,7 @@ def test_scatter_is_drawn_beside_the_targets():
     assert own.y == pytest.approx(0.3) and wanted.y.min() < 0.05 < 0.4 < wanted.y.max()
     assert correlation.lines[0].y == pytest.approx(1)
     assert spectra.centre == pytest.approx(response_spectrum(SHAKING, 0.01, spectra.periods) / G)
+    assert "mean_error_percent" not in summary_rows(summary)[0]
     page = stripes_report({NAME: summary}, {})
     assert "<img src=x" not in page and page.count("<figure>") == 2 and ">0.500<" in page
 

@@ -11,7 +11,7 @@ from gm_pipelines.reports.html import Block, Facts, Picture, Table, Verdict, ren
 from gm_pipelines.reports.suite.figure import fourier_chart, husid_chart, trace_charts
 from gm_pipelines.reports.suite.spectra import SuiteSpectra
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
-from gm_pipelines.reports.suite.table import origin_of
+from gm_pipelines.reports.suite.table import origin_of, vary
 from gm_pipelines.targets.findings import Finding
 
 SYNTHETIC = (
@@ -113,10 +113,7 @@ def _spectra(summary: SuiteSummary) -> Iterator[Block]:
 
 def _scatter(summary: SuiteSummary) -> Iterator[Block]:
     spectra = SuiteSpectra.of(summary)
-    varies = summary.motions[0].target.fit in ("mean", "drawn") or (
-        summary.request and summary.request.scaled
-    )
-    if varies and spectra and len(spectra.sa) > 2:
+    if vary(summary) and spectra and len(spectra.sa) > 2:
         yield Picture.of_charts(
             [spectra.scatter()], 250, "How the horizontals differ from one another."
         )
@@ -187,9 +184,8 @@ def _measures(summary: SuiteSummary) -> Iterator[Block]:
             "Typical is between the 16th and the 84th."
         )
     origins = {part: origin_of(summary, m) for m in summary.motions for part in m.components}
-    # A record's own error means nothing where only the suite lies on the target.
     errors = {"Mean Sa error (%)": "mean_error", "Worst Sa error (%)": "worst_error"}
-    errors = {} if summary.motions[0].target.fit == "mean" else errors
+    errors = {} if vary(summary) else errors
     listed = [
         (
             part.name,

@@ -22,12 +22,20 @@ def origin_of(summary: SuiteSummary, motion: MeasuredMotion) -> str:
     return "recorded" if seed or motion.event else "not stated"
 
 
+def vary(summary: SuiteSummary) -> bool:
+    """Whether only the suite is held to the target, so that a record's own error means nothing."""
+    is_scaled = bool(summary.request and summary.request.scaled)
+    return is_scaled or next(iter(summary.everything)).target.fit in ("mean", "drawn")
+
+
 def summary_rows(summary: SuiteSummary) -> list[Row]:
     """One for each component, all with the same columns."""
     rows = []
     for motion, misses in summary.everything.items():
         for part in motion.components:
             row = _row(motion, part, misses) | {"origin": origin_of(summary, motion)}
+            if vary(summary):
+                del row["mean_error_percent"], row["worst_error_percent"]
             if motion.target.pulse_period is not None:
                 row["pulse_period_s"] = motion.pulse_period
             if seed := summary.seeds.get(part.name):
