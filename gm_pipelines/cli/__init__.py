@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import sys
 import warnings
 
@@ -47,6 +48,9 @@ def main() -> None:
     """Run a subcommand; bad input ends it with the message alone."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a redirected Windows console has no α or ²
+    if sys.stderr.isatty():
+        logging.getLogger("gm_pipelines").addHandler(logging.StreamHandler())
+        logging.getLogger("gm_pipelines").setLevel(logging.INFO)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # Importing torch makes millions of lasting objects. Searching them for garbage, as they are
     # made and again at exit, would take longer than most commands do.

@@ -14,7 +14,7 @@ from gm_pipelines.targets.typed import renamed
 if TYPE_CHECKING:
     from gm_pipelines.targets.energy import HusidCurve
 
-_BESIDE_A_MANIFEST = ("from_manifest", "out", "model", "overwrite")
+_BESIDE_A_MANIFEST = ("from_manifest", "out", "model", "device", "overwrite")
 
 
 @shared.with_request(*(name for name in Options.__annotations__ if name != "scaled"))
@@ -35,6 +35,7 @@ def generate(
     model: Annotated[
         str | None, text("NAME", "A folder or Hub id, in place of ground-motion-small.")
     ] = None,
+    device: shared.Device = None,
     from_manifest: Annotated[
         Path | None, text("FILE", "Make an earlier suite again, from its manifest.")
     ] = None,
@@ -47,7 +48,10 @@ def generate(
     closing = f"Wrote {out}. Its report is {out / 'report.html'}."
     if from_manifest:
         _refuse_other_options(context)
-        show_suite(reproduce_suite(from_manifest, out, model=model, overwrite=overwrite), closing)
+        show_suite(
+            reproduce_suite(from_manifest, out, model=model, device=device, overwrite=overwrite),
+            closing,
+        )
         return
     spectra.spectrum_units = spectra.spectrum_units or units
     typed = filter(None, (spectra.spectrum, spectra.second_spectrum, spectra.vertical_spectrum))
@@ -63,6 +67,7 @@ def generate(
         formats=formats or (),
         export_units=export_units,
         model=model or DEFAULT_MODEL,
+        device=device or "auto",
         overwrite=overwrite,
     )
     show_suite(suite, closing)

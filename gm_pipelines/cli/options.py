@@ -39,6 +39,9 @@ Formats = Annotated[
     ),
 ]
 ExportUnits = Annotated[str, text("UNIT", "For --format: g, m/s2, cm/s2, mm/s2, in/s2 or ft/s2.")]
+Device = Annotated[
+    str | None, text("NAME", "cpu or cuda. By default a GPU, if there is one and the job is large.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 
 

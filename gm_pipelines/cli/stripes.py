@@ -20,6 +20,7 @@ def stripes(
     formats: shared.Formats = None,
     export_units: shared.ExportUnits = "g",
     model: Annotated[str, text("NAME", "A folder or Hub id.")] = "ground-motion-small",
+    device: shared.Device = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Generate a suite for each level of a multiple-stripe analysis, from a scenario or a table."""
@@ -28,7 +29,9 @@ def stripes(
     fields |= spectra.read() | {"formats": formats or (), "export_units": export_units}
     scenario = fields.pop("spectrum")
     levels = [scenario.conditioned(period, level, "g") for level in sa]
-    suites = generate_stripes(levels, out, model=model, overwrite=overwrite, **fields)
+    suites = generate_stripes(
+        levels, out, model=model, device=device or "auto", overwrite=overwrite, **fields
+    )
     for name, suite in suites.items():
         print(f"{name}: {suite.summary.verdict}")
     print(f"\nWrote {out}. Its report is {out / 'report.html'}.")

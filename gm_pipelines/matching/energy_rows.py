@@ -5,8 +5,8 @@ import numpy as np
 from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.compiled import kernel
 from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
-from gm_pipelines.physics.oscillator import kernel
 from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.target import Energy

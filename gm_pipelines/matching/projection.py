@@ -5,11 +5,13 @@ Rows are short and overlap little, so projecting on one after another (Hildreth'
 far less than forming their normal equations, and takes inequalities as they come.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from gm_pipelines.physics import oscillator
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.oscillator import kernel
+from gm_pipelines.physics.compiled import kernel
 
 # Columns of a row: where its values lie in the pool and in the record, how it weighs the two
 # components, its bounds, and how far it gives way, as a share of its own squared norm.
@@ -110,19 +112,35 @@ def convolve(signals: Array, pulse: Array) -> Array:
     return result
 
 
-@kernel
 def project(
     pool: Array, rows: Array, freedom: Array, correction: Array, momentum: float, sweeps: int
 ) -> None:
     """Change `correction` (components, samples) from `momentum` times itself, by the least
     Σ change² / `freedom`.
     """
+    _project(pool, rows, _order(len(rows)), freedom, correction, momentum, sweeps)
+
+
+@lru_cache(512)
+def _order(count: int) -> Array:
+    # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
+    return np.argsort(np.arange(count) * 0.6180339887 % 1)
+
+
+@kernel
+def _project(
+    pool: Array,
+    rows: Array,
+    order: Array,
+    freedom: Array,
+    correction: Array,
+    momentum: float,
+    sweeps: int,
+) -> None:
     for c in range(len(correction)):
         for n in range(correction.shape[1]):
             correction[c, n] *= momentum
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
-    # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
-    order = np.argsort(np.arange(len(rows)) * 0.6180339887 % 1)
     for sweep in range(sweeps):
         for i in order:
             if multipliers[i] == 0 and sweep % _IDLE_SWEEPS:

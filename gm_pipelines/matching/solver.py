@@ -14,8 +14,9 @@ from gm_pipelines.matching import shaping
 from gm_pipelines.matching.corrector import Corrector
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.compiled import kernel
 from gm_pipelines.physics.intensity import husid_curve
-from gm_pipelines.physics.oscillator import kernel, largest_peaks
+from gm_pipelines.physics.oscillator import largest_peaks
 from gm_pipelines.physics.processing import taper_ends
 from gm_pipelines.physics.spectra import peak_spectrum
 from gm_pipelines.targets.target import Energy

@@ -10,12 +10,9 @@ Ground motion has the shape (components, samples); the response of several is th
 """
 
 import numpy as np
-from numba import njit
 
 from gm_pipelines.physics.arrays import Array
-
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = njit(inline="always")
+from gm_pipelines.physics.compiled import inlined, kernel
 
 Tracer = tuple[Array, tuple[complex, complex, float, float, complex, float]]
 
@@ -205,18 +202,21 @@ def largest_peaks(
 
 
 @kernel
-def median_rotated_peaks(ground: Array, dt: float, periods: Array, dampings: Array) -> Array:
-    """The median, over directions one degree apart, of each oscillator's peak under a pair."""
+def rotated_peaks(ground: Array, dt: float, periods: Array, dampings: Array) -> Array:
+    """Each oscillator's peak under a pair, in directions one degree apart.
+
+    Those below the median may be too low.
+    """
     ground, slope = _padded(ground, dt)
     angles = np.arange(ANGLES) * np.pi / ANGLES
     cosines, sines = np.cos(angles), np.sin(angles)
-    medians = np.empty(len(periods))
+    found = np.zeros((len(periods), ANGLES))
     for first in range(0, len(periods), BANK):
         bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
         state, bound, likeliest = _sweep(ground, slope, dt, bank, damping, ground.shape[1])
         for k in range(len(bank)):
             tracer = _tracer(2, dt, bank[k], damping[k], ROTATION_STEPS_PER_PERIOD)
-            path, peaks, floor = tracer[0], np.zeros(ANGLES), 0.0
+            path, peaks, floor = tracer[0], found[first + k], 0.0
             # A point nearer the origin than the median so far cannot move the median. Blocks go
             # in rounds, the furthest-reaching first, so that the median rises early.
             top = bound[likeliest[k], k]
@@ -231,9 +231,19 @@ def median_rotated_peaks(ground: Array, dt: float, periods: Array, dampings: Arr
                                 for angle in range(ANGLES):
                                     along = abs(x * cosines[angle] + y * sines[angle])
                                     peaks[angle] = np.fmax(peaks[angle], along)
-                floor = np.partition(peaks, ANGLES // 2 - 1)[ANGLES // 2 - 1]
-            medians[first + k] = np.median(peaks)
-    return medians
+                floor = _under_the_median(peaks, floor, np.sqrt(top))
+    return found
+
+
+@kernel
+def _under_the_median(values: Array, low: float, high: float) -> float:
+    """By bisection, which compiles in a small part of the time that a partition takes."""
+    for _ in range(9):
+        middle, above = (low + high) / 2, 0
+        for value in values:
+            above += value >= middle
+        low, high = (middle, high) if 2 * above > len(values) else (low, middle)
+    return low
 
 
 @kernel

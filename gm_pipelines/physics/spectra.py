@@ -59,7 +59,8 @@ def peak_spectrum(ground: Array, dt: float, periods: Array, damping: Array | flo
 
 def median_spectrum(pair: Array, dt: float, periods: Array, damping: Array | float) -> Array:
     """RotD50, from a checked array (2, samples)."""
-    return oscillator.median_rotated_peaks(pair, dt, periods, np.full(len(periods), damping, float))
+    dampings = np.full(len(periods), damping, float)
+    return np.median(oscillator.rotated_peaks(pair, dt, periods, dampings), axis=1)
 
 
 def band_limited_spectrum(ground: Array, dt: float, periods: Array, damping: float) -> Array:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Model: TypeAlias = "str | Path | GroundMotionPipeline"
 
 DEFAULT_MODEL = "ground-motion-small"
+# Starting a GPU takes a second or two, and it spares each component some 10 ms of a core.
+_COMPONENTS_FOR_A_GPU = 200
 
 
 def generate_suite(
@@ -32,6 +34,7 @@ def generate_suite(
     formats: Sequence[str] = (),
     export_units: str = "g",
     model: Model = DEFAULT_MODEL,
+    device: str = "auto",
     overwrite: bool = False,
     progress: bool = True,
     **fields: Any,
@@ -44,7 +47,7 @@ def generate_suite(
     if fields.get("seed") is None:
         fields["seed"] = secrets.randbelow(10**9)
     request, exports = SuiteRequest(spectrum, **fields), Exports.of(formats, export_units)
-    return _generate(request, exports, model, out, overwrite, progress)
+    return _generate(request, exports, model, device, out, overwrite, progress)
 
 
 def reproduce_suite(
@@ -52,25 +55,33 @@ def reproduce_suite(
     out: str | Path,
     *,
     model: "Model | None" = None,
+    device: str | None = None,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Suite:
     """Make a suite again from its manifest alone. It passes only if each record is identical.
 
-    `model` says where the weights are now, if they have moved.
+    `model` says where the weights are now, if they have moved. The `device` is the same as it was.
     """
     original = Manifest.read(manifest)
     if original.command != "generate":
         raise ValueError(f"{manifest} is of recordings: run {original.command} on them again.")
     model = model or str(original.source.get("model") or DEFAULT_MODEL)
+    device = device or str(original.source.get("device", "cpu"))
     with reading([manifest]):
         return _generate(
-            original.request, original.exports, model, out, overwrite, progress, original
+            original.request, original.exports, model, device, out, overwrite, progress, original
         )
 
 
-def load_model(model: Model) -> tuple["GroundMotionPipeline", dict[str, str]]:
-    """The pipeline, and its name and fingerprint. torch is imported here, after every check."""
+def load_model(
+    model: Model, device: str = "auto", components: int = 0
+) -> tuple["GroundMotionPipeline", dict[str, str]]:
+    """The pipeline, and its name and fingerprint. torch is imported here, after every check.
+
+    With "auto", a loaded pipeline stays where it is, and a GPU is taken for many `components`.
+    """
+    from gm_pipelines.diffusion.devices import choose_device
     from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
 
     if isinstance(model, str | Path):
@@ -78,14 +89,17 @@ def load_model(model: Model) -> tuple["GroundMotionPipeline", dict[str, str]]:
         pipe = GroundMotionPipeline.from_pretrained(name)
     else:
         name, pipe = model.name_or_path or "", copy(model)
+    if device != "auto" or isinstance(model, str | Path):
+        pipe.to(choose_device(device, pays=components >= _COMPONENTS_FOR_A_GPU))
     pipe.set_progress_bar_config(disable=True)
-    return pipe, {"model": name, "sha256": pipe.fingerprint()}
+    return pipe, {"model": name, "sha256": pipe.fingerprint(), "device": pipe.device.type}
 
 
 def _generate(
     request: SuiteRequest,
     exports: Exports,
     model: Model,
+    device: str,
     out: str | Path,
     overwrite: bool,
     progress: bool,
@@ -98,7 +112,7 @@ def _generate(
         reading([model] if isinstance(model, str | Path) else []),
         staged_folder(out, overwrite) as folder,
     ):
-        pipe, source = load_model(model)
+        pipe, source = load_model(model, device, request.count * request.component_count)
         if original and source["sha256"] != original.source.get("sha256"):
             raise ValueError(
                 "The model's weights are not those that made this suite, with gm-pipelines "

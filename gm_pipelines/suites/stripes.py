@@ -26,6 +26,7 @@ def generate_stripes(
     formats: Sequence[str] = (),
     export_units: str = "g",
     model: Model = DEFAULT_MODEL,
+    device: str = "auto",
     overwrite: bool = False,
     progress: bool = True,
     **fields: Any,
@@ -44,7 +45,7 @@ def generate_stripes(
     fields |= {"formats": formats, "export_units": export_units, "progress": progress}
     suites = {}
     with staged_folder(out, overwrite) as folder:
-        pipe = load_model(model)[0]
+        pipe = load_model(model, device, sum(r.count * r.component_count for r in requests))[0]
         for number, spectrum in enumerate(spectra, 1):
             level = float(spectrum(spectrum.conditioning_period or 0)) / GRAVITY
             name = f"stripe_{number:02d}_{level:.3g}g"

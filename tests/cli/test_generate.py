@@ -228,6 +228,13 @@ def test_ctrl_c_or_a_full_disk_leaves_nothing(monkeypatch, fault):
     assert not list(Path().iterdir())
 
 
+def test_a_device_is_checked_and_kept_in_the_manifest(suite):
+    assert json.loads((suite / "manifest.json").read_text())["source"]["device"] == "cpu"
+    with pytest.raises(ValueError, match="--device 'abacus' cannot be used"):
+        run(f"{QUICK} --device abacus")
+    assert not list(Path().iterdir())
+
+
 def test_an_arias_intensity_that_cannot_hold_gets_the_feasible_range():
     with pytest.raises(ValueError, match="feasible range"):
         run(f"{QUICK} --arias 5")

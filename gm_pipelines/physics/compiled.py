@@ -1,0 +1,24 @@
+"""How loops are compiled: on first use, kept on disk, and run without Python's lock."""
+
+import logging
+
+from numba import njit
+from numba.core import event
+
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+inlined = njit(inline="always")
+
+
+class _Notice(event.Listener):
+    given = False
+
+    def on_start(self, happening: event.Event) -> None:
+        if not self.given and happening.data["dispatcher"].__module__.startswith("gm_pipelines"):
+            self.given = True
+            logging.getLogger("gm_pipelines").info("Compiling for this machine, this once.")
+
+    def on_end(self, happening: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
