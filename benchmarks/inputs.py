@@ -10,6 +10,7 @@ import gm_pipelines as gm
 
 DT = 0.01
 EC8 = "ec8:ag=0.25,ground=C"
+STRIPE = "scenario:magnitude=6.5,distance=15,vs30=400,period=1,sa=0.5"
 
 
 def shaking(samples: int, seed: int = 0, site_frequency: float = 2.5) -> np.ndarray:
@@ -39,9 +40,7 @@ def pipeline(model: str) -> Any:
 
 def suite(pipe: Any, **request: Any) -> Any:
     """The records that speeds are quoted for: Eurocode 8, D5-95 14 s, 0.05-4 s."""
-    import torch
-
     from gm_pipelines.targets.parse import parse_spectrum
 
-    usual = {"significant_duration": 14.0, "generator": torch.Generator().manual_seed(0)}
-    return pipe(parse_spectrum(EC8), **usual | request)
+    usual = {"spectrum": parse_spectrum(EC8), "significant_duration": 14.0, "dt": DT, "seed": 0}
+    return pipe(**usual | request)

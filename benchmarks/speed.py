@@ -22,6 +22,7 @@ def main() -> None:
 
     parser = options.parser(__doc__)
     parser.add_argument("--wavefield-model", default="wavefield-campi-flegrei", type=options.model)
+    parser.add_argument("--released", type=Path, help="a checkout of an earlier release")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it runs")
     groups = {"bars": list(speed_bars.BARS), "costs": list(speed_costs.NAMES)}
     settings = options.parse_with_names(parser, [*groups, *groups["bars"], *groups["costs"]])

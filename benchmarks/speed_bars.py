@@ -4,6 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -11,14 +12,27 @@ import numpy as np
 
 import gm_pipelines as gm
 from benchmarks import inputs, process, scorer
-from benchmarks.inputs import DT, EC8, shaking
+from benchmarks.inputs import DT, EC8, STRIPE, shaking
 from benchmarks.scorer import GRAVITY, Motion
-from benchmarks.speed_costs import PERIODS, Bench
+from benchmarks.speed_costs import FUNCTIONS, PERIODS, ROOT, Bench
 from benchmarks.table import Row
 from gm_pipelines.targets.parse import parse_spectrum
 
 SEED_SAMPLES, LONG_SAMPLES = 4800, 16_384
 TARGET, TABLE_PERIODS = parse_spectrum(EC8), np.geomspace(0.01, 10, 300)
+_ONE_SUITE = """
+import sys, time
+sys.path.insert(0, sys.argv[1])
+import torch, gm_pipelines as gm
+pipe = gm.GroundMotionPipeline.from_pretrained("ground-motion-small")
+site = gm.Spectrum.eurocode8(0.25, "C")
+seconds = []
+for seed in range(6):
+    start, seeded = time.process_time(), torch.Generator().manual_seed(seed)
+    pipe(site, significant_duration=14.0, num_records=11, dt=0.01, generator=seeded, **{request})
+    seconds.append(time.process_time() - start)
+print(sum(seconds[1:]) / 55)
+"""
 
 
 def record(bench: Bench) -> Iterator[Row]:
@@ -37,7 +51,7 @@ def record(bench: Bench) -> Iterator[Row]:
     ours, output = _per_record(bench)
     errors = np.mean([error(a) for a in output.acceleration[:, 0]]), error(GRAVITY * matched)
     note = f"{_times(ours, theirs)}; mean error {errors[0]:.2%} against {errors[1]:.2%}"
-    yield Row("A matched record, against REQPY", theirs / ours, "≥", 15, 40, "×", note)
+    yield Row("A matched record, against REQPY", theirs / ours, "≥", 15, 100, "×", note)
 
 
 def pair(bench: Bench) -> Iterator[Row]:
@@ -93,24 +107,71 @@ def network(bench: Bench) -> Iterator[Row]:
     yield Row(label, theirs / ours, "≥", 300, 1000, "×", _times(ours, theirs))
 
 
+def released(bench: Bench) -> Iterator[Row]:
+    """Against a checkout of an earlier release, which knows no `natural`."""
+    if not bench.released:
+        print("released is left out: it needs --released FOLDER.", file=sys.stderr)
+        return
+
+    def seconds(tree: Path, **request: Any) -> float:
+        code = _ONE_SUITE.format(request=request)
+        return float(process.run([sys.executable, "-P", "-c", code, tree], tree).output)
+
+    then = seconds(bench.released)
+    for label, request, must, aim in (
+        ("A matched record", {}, 1.4, 3),
+        ("With `natural`", {"variability": "natural"}, 1.7, 4),
+    ):
+        now = seconds(ROOT, **request)
+        yield Row(
+            f"{label}, against the release", then / now, "≥", must, aim, "×", _times(now, then)
+        )
+
+
+def varying(bench: Bench) -> Iterator[Row]:
+    scenario = gm.Spectrum.scenario(7.0, 15, 400).conditioned(1.0, 0.6, "g")
+    for name, spectrum, records in (("natural", TARGET, 11), ("target", scenario, 20)):
+        request = {"spectrum": spectrum, "num_records": records, "significant_duration": None}
+        none, own = (_per_record(bench, variability=v, **request)[0] for v in ("none", name))
+        yield Row(
+            f"`{name}` against `none`, durations left out",
+            own / none,
+            "≤",
+            1,
+            0.5,
+            "×",
+            _times(own, none),
+        )
+
+
 def cores(bench: Bench) -> Iterator[Row]:
     if len(process.ALL_CORES) < 2:
         print("cores is left out: this machine has one.", file=sys.stderr)
         return
-    records = 4 if bench.quick else 100
-    one, two = (bench.function("GroundMotionPipeline", records, n)[1] for n in (1, 2))
-    label = f"Two cores against one, {records} records"
-    yield Row(label, one / two, "≥", 1.6, 1.9, "×", f"{_times(two, one)} of wall time")
+    for name, size, must in (
+        ("GroundMotionPipeline", 11, 1.7),
+        ("GroundMotionPipeline", 200, 1.85),
+        ("WavefieldPipeline", 500, 1.6),
+        ("match_suite", 30, 1.6),
+        ("select_suite", 600, 1.6),
+    ):
+        one, two = (
+            bench.function(name, min(size, 20) if bench.quick else size, n)[1] for n in (1, 2)
+        )
+        label = f"Two cores against one: `{name}`, {size} {FUNCTIONS[name][0]}"
+        yield Row(label, one / two, "≥", must, 1.95, "×", f"{_times(two, one)} of wall time")
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
-    few = 3 if bench.quick else 100
-    sizes = (1, 1, few, 10 * few)  # the first may have to compile
-    _, start, small, large = (bench.command(*bench.arguments("generate", n)) for n in sizes)
+    few, spectrum = 7 if bench.quick else 200, ["--spectrum", STRIPE, "--seed", 0]
+    sizes = (7, 7, few, 10 * few)  # the first may have to compile
+    _, start, small, large = (
+        bench.command("generate", *spectrum, "-n", n, "--out", bench.new_path()) for n in sizes
+    )
     more, fewer = large.cpu - start.cpu, small.cpu - start.cpu
     ratio = more / fewer if min(more, fewer) > 0 else np.nan  # noise must not pass for speed
-    label = f"`generate`, {10 * few:,} records against {few}"
-    note = f"{_times(more, fewer)}, less the {start.cpu:.3g} s of `-n 1`"
+    label = f"`generate` with `target`, {10 * few:,} records against {few}"
+    note = f"{_times(more, fewer)}, less the {start.cpu:.3g} s of `-n 7`"
     yield Row(f"{label}: CPU", ratio, "≤", 12, None, "×", note)
     note = f"{large.megabytes:.0f} MB against {small.megabytes:.0f} MB"
     yield Row(f"{label}: peak memory", large.megabytes / small.megabytes, "≤", 1.1, None, "×", note)
@@ -127,11 +188,13 @@ def length(bench: Bench) -> Iterator[Row]:
 
 
 def startup(bench: Bench) -> Iterator[Row]:
+    every = len(process.ALL_CORES)
+
     def wall(run: Callable[[], process.Usage]) -> float:
         return min(run().wall for _ in range(1 if bench.quick else 3))
 
     def python(code: str) -> float:
-        return wall(lambda: process.run([sys.executable, "-c", code]))
+        return wall(lambda: process.run([sys.executable, "-c", code], cores=every))
 
     [file], torch = bench.recordings(1).iterdir(), python("import torch")
     for label, words in {
@@ -142,14 +205,26 @@ def startup(bench: Bench) -> Iterator[Row]:
         label = f"{label}, against importing torch"
         yield Row(label, ours / torch, "≤", 1, 0.5, "×", _times(ours, torch))
     diffusers = python("from diffusers import DDPMPipeline")
-    ours = wall(lambda: bench.command(*bench.arguments("generate", 11)))
+    ours = wall(lambda: bench.command(*bench.arguments("generate", 11), cores=every))
     label = "`generate -n 11`, against importing diffusers' `DDPMPipeline`"
-    yield Row(label, ours / diffusers, "≤", 2, 1.3, "×", _times(ours, diffusers))
+    yield Row(label, ours / diffusers, "≤", 1.1, 0.7, "×", _times(ours, diffusers))
 
 
 BARS = {
     bar.__name__: bar
-    for bar in (record, pair, spectrum, rotd, network, cores, scaling, length, startup)
+    for bar in (
+        record,
+        pair,
+        spectrum,
+        rotd,
+        network,
+        released,
+        varying,
+        cores,
+        scaling,
+        length,
+        startup,
+    )
 }
 
 

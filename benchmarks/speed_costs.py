@@ -14,13 +14,15 @@ import numpy as np
 
 import gm_pipelines as gm
 from benchmarks import inputs, process
-from benchmarks.inputs import DT, EC8, shaking
+from benchmarks.inputs import DT, EC8, STRIPE, shaking
+from gm_pipelines.targets.parse import parse_spectrum
 
 ROOT = Path(__file__).parents[1]
 PERIODS = np.geomspace(0.01, 10, 100)
 SOURCE = (40.827, 14.139, 2.5, 3.0)  # under Solfatara, Campi Flegrei
 LINE = (40.81, 14.09, 40.85, 14.17)
 RECORD_SAMPLES = 4000
+LIKE_THE_LIBRARY = "ec8:ag=0.25,ground=B"
 
 # What the size counts, then the small size and the large one.
 FUNCTIONS = {
@@ -35,12 +37,21 @@ FUNCTIONS = {
     "Spectrum.eurocode8": ("periods", 20, 1_000_000),
     "HusidCurve.from_record": ("samples", 2000, 2_000_000),
     "match_record": ("samples", 2000, 60_000),
+    "match_suite": ("records", 2, 30),
+    "select_suite": ("recordings, indexed in the call", 60, 600),
+    "classify_pulse": ("samples", 2000, 200_000),
     "GroundMotionPipeline": ("records", 1, 100),
+    "natural": ("records", 3, 100),
+    "target": ("records", 7, 100),
+    "pulses": ("records", 3, 30),
+    "dampings": ("records, 3 dampings", 1, 11),
     "WavefieldPipeline": ("receivers", 10, 500),
 }
 # Each stands for the function that it calls too, such as generate_suite or prepare_records.
 COMMANDS = {
     "generate": ("records", 1, 100),
+    "stripes": ("levels of 20 records", 1, 4),
+    "select": ("recordings", 60, 600),
     "match": ("records", 1, 30),
     "measure": ("records", 1, 500),
     "check": ("records", 3, 100),
@@ -57,6 +68,7 @@ class Bench:
 
     def __init__(self, settings: Namespace, folder: Path) -> None:
         self.model, self.wavefield_model = settings.model, settings.wavefield_model
+        self.released = settings.released
         self.quick, self.folder, self._numbers = settings.quick, folder, count()
 
     def costs(self, name: str) -> Iterator[list[str]]:
@@ -85,6 +97,22 @@ class Bench:
             case "generate":
                 request = ["--duration", 14, "-n", size, "--seed", 0]
                 return [name, *target, *request, "--model", self.model, *out]
+            case "stripes":
+                levels = [word for level in range(size) for word in ("--sa", 0.2 + 0.2 * level)]
+                scenario = ["--spectrum", STRIPE.partition(",period")[0], "--period", 1]
+                return [name, *scenario, *levels, "--seed", 0, "--model", self.model, *out]
+            case "select":
+                rules = [
+                    "--code",
+                    "ec8",
+                    "--t1",
+                    0.5,
+                    "--components",
+                    1,
+                    "--cache",
+                    self.new_path(),
+                ]
+                return [name, self.recordings(size), "--spectrum", LIKE_THE_LIBRARY, *rules, *out]
             case "match":
                 return [name, self.recordings(size), *target, *out]
             case "measure":
@@ -141,8 +169,30 @@ def prepared_call(name: str, size: int, model: str, folder: Path) -> Callable[[]
         case "match_record":
             record, target = gm.Record(shaking(size), DT), gm.Spectrum.eurocode8(0.25, "C")
             return partial(gm.match_record, record, target)
-        case "GroundMotionPipeline":
-            return partial(inputs.suite, inputs.pipeline(model), num_records=size)
+        case "match_suite":
+            records = inputs.write_records(folder / "records", size, RECORD_SAMPLES)
+            return partial(gm.match_suite, records, parse_spectrum(EC8), folder / "out")
+        case "select_suite":
+            records = inputs.write_records(folder / "records", size, RECORD_SAMPLES)
+            rules = {
+                "code": "ec8",
+                "structure_periods": [0.5],
+                "components": 1,
+                "cache": folder / "index",
+            }
+            return partial(
+                gm.select_suite, records, parse_spectrum(LIKE_THE_LIBRARY), folder / "out", **rules
+            )
+        case "classify_pulse":
+            return partial(gm.classify_pulse, shaking(size), DT)
+        case "GroundMotionPipeline" | "natural" | "target" | "pulses" | "dampings":
+            request = {
+                "natural": {"variability": "natural"},
+                "target": {"spectrum": parse_spectrum(STRIPE)},
+                "pulses": {"pulse_period": 2.0},
+                "dampings": {"dampings": (0.02, 0.05, 0.2)},
+            }.get(name, {})
+            return partial(inputs.suite, inputs.pipeline(model), num_records=size, **request)
     receivers = np.linspace(LINE[:2], LINE[2:], size)
     return partial(gm.WavefieldPipeline.from_pretrained(model), gm.Source(*SOURCE), receivers)
 

@@ -11,7 +11,7 @@ from gm_pipelines.matching.block import motion_of
 from gm_pipelines.matching.judge import Assessment
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.record import Record
-from gm_pipelines.reports.suite.summary import SuiteSummary, Viewable
+from gm_pipelines.reports.suite.summary import Examined, SuiteSummary, Viewable
 from gm_pipelines.targets.target import Target
 
 
@@ -65,7 +65,7 @@ class GroundMotionOutput(BaseOutput, Viewable):
     def summary(self) -> SuiteSummary:
         summary = SuiteSummary()
         for index, target in enumerate(self.targets):
-            summary.add(self.motion(index), target, self.misses(index), shown=True)
+            summary.add(Examined.of(self.motion(index), target), self.misses(index), shown=True)
         return summary
 
     @staticmethod

@@ -2,12 +2,16 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gm_pipelines.io.atomic import reading, staged_file
+from gm_pipelines.io.recordings import Recording
+from gm_pipelines.matching.block import blocks_of
+from gm_pipelines.physics.threads import map_in_threads
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import (
@@ -17,7 +21,7 @@ from gm_pipelines.reports.suite.page import (
     UNKNOWN_ORIGIN,
     suite_report,
 )
-from gm_pipelines.reports.suite.summary import MOST_SHOWN, SuiteSummary
+from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, SuiteSummary
 from gm_pipelines.suites.files import Paths, SuiteFiles
 from gm_pipelines.suites.folder import Suite, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
@@ -81,13 +85,17 @@ def check_suite(
     read = [*files.files, *(path.parent / MANIFEST for path in files.files)]
     with reading(read), staged_file(report, overwrite) if report else nullcontext() as page:
         summary = SuiteSummary(rules, request)
+        judged, motions = not selected and bool(as_made or not rules), iter(files)
+
+        def examined(motion: Recording) -> Examined:
+            own = manifest.target_of(motion) if manifest and as_made else target
+            return Examined.of(motion, own, judged)
+
         with progress_bar(len(files.headers), "Checking", progress) as bar:
-            for motion in files:
-                own = manifest.target_of(motion) if manifest and as_made else target
-                summary.add(
-                    motion, own, judged=not selected and bool(as_made or not rules), shown=True
-                )
-                bar.update()
+            for block in blocks_of(len(files.headers)):
+                for found in map_in_threads(examined, list(islice(motions, len(block)))):
+                    summary.add(found, shown=True)
+                bar.update(len(block))
         summary.judge()
         if selected:
             summary.tolerances = judge_selection(selected.request, files)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -11,9 +11,11 @@ from gm_pipelines.io.export import write_record
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.records import read_records
 from gm_pipelines.io.tables import write_csv
+from gm_pipelines.matching.block import with_components
+from gm_pipelines.physics.threads import map_in_threads
 from gm_pipelines.reports.html import Block
 from gm_pipelines.reports.suite.page import suite_report
-from gm_pipelines.reports.suite.summary import SuiteSummary, Viewable
+from gm_pipelines.reports.suite.summary import Examined, SuiteSummary, Viewable
 from gm_pipelines.reports.suite.table import spectra_columns, summary_rows
 from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
 from gm_pipelines.targets.findings import Finding
@@ -44,6 +46,12 @@ class Suite(Viewable):
         return f"<Suite of {len(self.summary.motions)} records. {self.summary.verdict}>"
 
 
+class Entry(NamedTuple):
+    motion: Recording
+    target: Target
+    misses: Sequence[str] = ()
+
+
 @dataclass
 class SuiteWriter:
     """Writes each motion into a staged folder as it comes, and keeps what its files measure."""
@@ -55,17 +63,20 @@ class SuiteWriter:
     def __post_init__(self) -> None:
         self.summary = SuiteSummary(self.manifest.request.rules, self.manifest.request)
 
-    def add(
-        self, motion: Recording, target: Target, misses: Sequence[str] = (), judged: bool = True
-    ) -> None:
-        """Add a motion to the suite or, if it missed, set it aside where no solver looks."""
-        manifest, count = self.manifest, len(motion.horizontals)
-        paths = [write_record(record, self.folder) for record in motion.components]
-        records = [read_records(path)[0] for path in paths]
-        read_back = Recording(
-            motion.name, tuple(records[:count]), motion.vertical and records[count]
-        )
-        if self.summary.add(read_back, target, misses, judged):
+    def add(self, entries: Sequence[Entry], judged: bool = True) -> None:
+        """Add motions to the suite or, if they missed, set them aside where no solver looks."""
+
+        def written(entry: Entry) -> tuple[list[Path], Examined]:
+            paths = [write_record(record, self.folder) for record in entry.motion.components]
+            read_back = with_components(entry.motion, [read_records(path)[0] for path in paths])
+            return paths, Examined.of(read_back, entry.target, judged)
+
+        for entry, (paths, examined) in zip(entries, map_in_threads(written, entries), strict=True):
+            self._keep(paths, examined, entry.misses)
+
+    def _keep(self, paths: list[Path], examined: Examined, misses: Sequence[str]) -> None:
+        manifest, motion, target = self.manifest, examined.motion, examined.measured.target
+        if self.summary.add(examined, misses):
             manifest.missed += len(paths)
             (self.folder / MISSED).mkdir(exist_ok=True)
             for path in paths:
@@ -76,7 +87,7 @@ class SuiteWriter:
         pulse: dict[Any, float] = (
             {"pulse_period": target.pulse_period} if target.pulse_period else {}
         )
-        for record, energy in zip(records, energies, strict=True):
+        for record, energy in zip(motion.components, energies, strict=True):
             own: dict[Any, float] = {
                 name: getattr(energy, name)
                 for name in ("significant_duration", "onset", "displacement")

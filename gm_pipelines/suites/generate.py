@@ -11,7 +11,7 @@ from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.reports.html import Block, Code, Facts
 from gm_pipelines.reports.suite.inputs import describe_request
 from gm_pipelines.reports.suite.page import SYNTHETIC
-from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import Entry, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_batch
 from gm_pipelines.targets.request import SuiteRequest
@@ -122,10 +122,12 @@ def _generate(
         writer, digits = SuiteWriter(folder, manifest), max(2, len(str(request.count)))
         with progress_bar(request.count, "Generating", progress) as bar:
             for output in pipe.stream(request):
+                first, entries = len(writer.summary.everything) + 1, []
                 for index, target in enumerate(output.targets):
-                    name = f"record_{len(writer.summary.everything) + 1:0{digits}d}"
-                    writer.add(output.motion(index, name), target, output.misses(index))
-                    bar.update()
+                    motion = output.motion(index, f"record_{first + index:0{digits}d}")
+                    entries.append(Entry(motion, target, output.misses(index)))
+                writer.add(entries)
+                bar.update(len(entries))
         manifest.conditions, writer.summary.typical = output.conditions, output.typical
         writer.write_manifest()
         writer.summary.judge()

@@ -18,7 +18,7 @@ from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch
 from gm_pipelines.suites.files import Paths, SuiteFiles
-from gm_pipelines.suites.folder import Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import Entry, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_matchable
 from gm_pipelines.targets.options import MATCH_FIELDS
@@ -62,9 +62,8 @@ def match_suite(
         motions = iter(files or given)
         with progress_bar(len(headers), "Matching", progress) as bar:
             for block in blocks_of(len(headers)):
-                for matched in adjust(list(islice(motions, len(block))), request):
-                    _add(writer, matched)
-                    bar.update()
+                _add(writer, adjust(list(islice(motions, len(block))), request))
+                bar.update(len(block))
         writer.write_manifest()
         writer.summary.judge()
         inputs = describe_target(request.target, request.rules) | (files.left_out if files else {})
@@ -87,18 +86,18 @@ def _in_memory(records: Any) -> list[Recording]:
     return [item for item in items if isinstance(item, Recording)] + group_components(channels)
 
 
-def _add(writer: SuiteWriter, matched: MatchedMotion) -> None:
-    marked = [
-        replace(record, metadata={**record.metadata, "description": "spectrally matched recording"})
-        for record in matched.motion.components
-    ]
-    writer.add(with_components(matched.motion, marked), matched.target, matched.misses)
-    summary = writer.summary
-    for part, channel in zip(
-        next(reversed(summary.everything)).components, matched.channels, strict=True
-    ):
-        sketch = Sketch.of(channel.seed) if len(summary.seeds) < MOST_SHOWN else None
-        summary.seeds[part.name] = Seed(sketch, channel.factor, channel.correlations)
+def _add(writer: SuiteWriter, block: Sequence[MatchedMotion]) -> None:
+    mark, summary, entries = {"description": "spectrally matched recording"}, writer.summary, []
+    for matched in block:
+        marked = [replace(r, metadata={**r.metadata, **mark}) for r in matched.motion.components]
+        entries.append(
+            Entry(with_components(matched.motion, marked), matched.target, matched.misses)
+        )
+    writer.add(entries)
+    for matched, measured in zip(block, list(summary.everything)[-len(block) :], strict=True):
+        for part, channel in zip(measured.components, matched.channels, strict=True):
+            sketch = Sketch.of(channel.seed) if len(summary.seeds) < MOST_SHOWN else None
+            summary.seeds[part.name] = Seed(sketch, channel.factor, channel.correlations)
 
 
 def _check_inputs(

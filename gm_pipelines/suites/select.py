@@ -15,7 +15,7 @@ from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import SELECTED
 from gm_pipelines.reports.suite.summary import Seed
-from gm_pipelines.suites.folder import SELECTION, Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import SELECTION, Entry, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.generate import DEFAULT_MODEL, Model
 from gm_pipelines.suites.manifest import Exports, Manifest
 from gm_pipelines.suites.selection.choice import Choice, Chooser
@@ -156,7 +156,7 @@ def _write(
     with progress_bar(len(members), "Writing", progress) as bar:
         for number, member in enumerate(members, start=1):
             motion = member.scaled(f"{number:0{max(2, len(str(len(members))))}d}")
-            writer.add(motion, target, judged=False)
+            writer.add([Entry(motion, target)], judged=False)
             motions.append(motion)
             for record in motion.components if member.entry else ():
                 writer.summary.seeds[record.name] = Seed(None, member.factor, ())

@@ -19,7 +19,14 @@ from gm_pipelines.reports.suite.figure import suite_figure, trace_charts
 from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite.spectra import SuiteSpectra
 from gm_pipelines.reports.suite.stripes import stripes_report
-from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch, SuiteSummary, extremes
+from gm_pipelines.reports.suite.summary import (
+    MOST_SHOWN,
+    Examined,
+    Seed,
+    Sketch,
+    SuiteSummary,
+    extremes,
+)
 from gm_pipelines.reports.suite.table import spectra_columns, summary_rows
 from gm_pipelines.targets.codes import Eurocode8
 from gm_pipelines.targets.target import Target
@@ -34,7 +41,7 @@ def summary_of(count):
     for index in range(count):
         samples = np.random.default_rng(index).standard_normal(200) * np.hanning(200)
         motion = Recording(NAME, (Record(samples, 0.01, f"{index} {NAME}"),), None)
-        summary.add(motion, goal)
+        summary.add(Examined.of(motion, goal))
     summary.judge()
     return summary
 
@@ -115,7 +122,7 @@ def test_our_own_spectra_are_read_back_with_their_damping(tmp_path):
     goal = Target((target,), upward, (0.1, 2))
     record = Record(np.sin(np.arange(300)), 0.01, "one")
     motion, summary = Recording("one", (record,), None), SuiteSummary(None)
-    summary.add(motion, goal)
+    summary.add(Examined.of(motion, goal))
     columns = spectra_columns(summary)
     write_csv(tmp_path / "spectra.csv", list(columns), zip(*columns.values(), strict=True))
     for select, damping in ((None, 0.02), ("one", 0.02), ("vertical", 0.03)):
@@ -132,7 +139,7 @@ def scaled_copies(target, factors, **metadata):
     for index, factor in enumerate(factors):
         own = {key: values[index] for key, values in metadata.items()}
         record = Record(factor * SHAKING, 0.01, f"r{index}", metadata=own)
-        summary.add(Recording(record.name, (record,), None), target)
+        summary.add(Examined.of(Recording(record.name, (record,), None), target))
     return summary
 
 
@@ -175,7 +182,9 @@ def test_a_pulse_is_shown_with_its_period():
     times, summary = np.arange(-1000, 1000) * 0.01, SuiteSummary()
     velocity = np.exp(-((times / 1.2) ** 2)) * np.sin(np.pi * times)
     record = Record(np.gradient(velocity, 0.01), 0.01, "one")
-    summary.add(Recording("one", (record,), None), replace(CODE.target, pulse_period=2.0))
+    summary.add(
+        Examined.of(Recording("one", (record,), None), replace(CODE.target, pulse_period=2.0))
+    )
     assert summary_rows(summary)[0]["pulse_period_s"] == pytest.approx(2, rel=0.35)
     assert "1 of 1 records have a velocity pulse" in page_of(summary)
 

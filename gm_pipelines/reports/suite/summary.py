@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -87,6 +87,19 @@ def extremes(trace: Array, dt: float) -> tuple[Array, Array]:
     return kept * dt, trace[kept]
 
 
+class Examined(NamedTuple):
+    """A motion with its measures and, if it was judged, its assessments. Threads may make these."""
+
+    motion: Recording
+    measured: MeasuredMotion
+    assessments: tuple[Assessment, ...]
+
+    @classmethod
+    def of(cls, motion: Recording, target: Target, judged: bool = False) -> "Examined":
+        measured = measure_motion(motion, target)
+        return cls(motion, measured, assess_motion(motion, target, report=True) if judged else ())
+
+
 @dataclass
 class SuiteSummary:
     """Measured motions, and the findings on them. Those that missed are kept apart."""
@@ -109,19 +122,13 @@ class SuiteSummary:
     _shares: list[Assessment] = field(default_factory=list)
 
     def add(
-        self,
-        motion: Recording,
-        target: Target,
-        misses: Sequence[str] = (),
-        judged: bool = False,
-        shown: bool = False,
+        self, examined: Examined, misses: Sequence[str] = (), shown: bool = False
     ) -> tuple[str, ...]:
-        """Measure a motion, hold it to the tolerances if it is `judged`, and return what it misses.
+        """Add a motion, and return what it misses.
 
         One that misses is left out of the rules and figures, unless it is to be `shown` anyway.
         """
-        measured = measure_motion(motion, target)
-        found = assess_motion(motion, target, report=True) if judged else ()
+        motion, measured, found = examined
         readings = [reading for part in found for reading in part.readings]
         self._shares += [replace(part, readings=()) for part in found if part.share]
         self._readings = worst_of([*self._readings, *readings])
