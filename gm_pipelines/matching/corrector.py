@@ -32,6 +32,7 @@ class Corrector:
         energies: Sequence[Energy],
         onsets: Sequence[float],
         correlation_limits: Array,
+        pair_limit: float,
         recording: Array | None,
     ) -> None:
         self.dt, self.samples = dt, ground.shape[1]
@@ -46,8 +47,7 @@ class Corrector:
             )
             for a, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
-        # A recording's components stay as alike as they are.
-        self.paired = recording is None
+        self.pair_limit = pair_limit
         table, self.layout = projection.influence_table(
             self.pulse, dt, spectral.periods, spectral.dampings, self.samples
         )
@@ -73,8 +73,8 @@ class Corrector:
         rows = [projection.peak_rows(peaks, bounds, layout, lead, self.dt, self.samples)]
         smoothed = projection.convolve(ground, self.pulse)
         for index, energy in enumerate(self.energies):
-            partner = ground[0] if index and self.paired else ground[0, :0]
-            rows.append(energy.rows(ground[index], smoothed[index], partner))
+            partner = ground[0] if index else ground[0, :0]
+            rows.append(energy.rows(ground[index], smoothed[index], partner, self.pair_limit))
         projection.project(
             self.pool, np.concatenate(rows), self.freedom, self.correction, momentum, _SWEEPS
         )

@@ -11,7 +11,6 @@ from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.target import Energy
 
-PARTNER_CORRELATION = 0.03
 _FIRM = 1e-3
 # A Husid bin may stray by this share of its energy, and its row gives way easily.
 _BIN_PLAY, _BIN_SOFTNESS = 0.2, 0.3
@@ -95,11 +94,11 @@ class EnergyRows:
         under = self.strong.misfit(acceleration, self.dt) if self.strong else 0.0
         return _shortfalls(self.quadratic, self.totals, acceleration)[1] + under
 
-    def rows(self, acceleration: Array, smoothed: Array, partner: Array) -> Array:
+    def rows(self, acceleration: Array, smoothed: Array, partner: Array, limit: float) -> Array:
         """Bring `values` up to date, and return the rows that point into it.
 
         `smoothed` is the record through the correction's filter. `partner`, unless it is empty,
-        is a component that is being matched at the same time.
+        is a component that is being matched at the same time, to correlate within `limit`.
         """
         if self.strong:
             values = self.values[self.floors]
@@ -112,7 +111,7 @@ class EnergyRows:
         quadratic = self.quadratic, self.rounded, self.totals
         bins = self.edges, self.shares, self.energy
         return _update(
-            self._rows, self.values, acceleration, smoothed, partner, linear, quadratic, bins
+            self._rows, self.values, acceleration, smoothed, partner, limit, linear, quadratic, bins
         )
 
     def settle(self, acceleration: Array) -> Array:
@@ -160,6 +159,7 @@ def _update(
     acceleration: Array,
     smoothed: Array,
     partner: Array,
+    partner_limit: float,
     linear: tuple[Array, Array, Array],
     quadratic: tuple[Array, Array, Array],
     bins: tuple[Array, Array, float],
@@ -187,7 +187,7 @@ def _update(
     size = np.sqrt(_dot(partner, partner))
     for n in range(len(partner)):
         values[last - 1, n] = partner[n] / size
-    hold(last - 1, -_dot(values[last - 1], acceleration), PARTNER_CORRELATION * np.sqrt(power))
+    hold(last - 1, -_dot(values[last - 1], acceleration), partner_limit * np.sqrt(power))
     for k in range(len(shares)):
         stretch, share = acceleration[edges[k] : edges[k + 1]], shares[k] * (energy or power)
         held, play = (

@@ -8,7 +8,6 @@ from itertools import count
 
 import numpy as np
 
-from gm_pipelines.matching.energy_rows import PARTNER_CORRELATION
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.matching.judge import TOLERANCES
 from gm_pipelines.matching.solver import Effort, Solver
@@ -37,7 +36,8 @@ _GENTLE = Effort(
     (0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200
 )
 _STEPS_A_ROUND, _USUAL_DURATION = 8, 25.0
-_SUITE_CORRELATION, _OWN_POLARISATION = 0.11, 0.13
+# Between records; between the components of one; and of one that keeps its own polarisation.
+_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.11, 0.03, 0.13
 # When a suite is done: the mean and worst error of its statistics, and any misfit in energy.
 _DONE = {"mean": (0.002, 0.012, 0.003), "drawn": (0.004, 0.02, 0.003)}
 # A record with a pulse takes this share of what the mean lacks, from this part of its period on.
@@ -76,6 +76,8 @@ class Job(Solver):
         if part.fit == "drawn":
             goal = goal.times(target.departure(np.r_[0, goal.periods[1:]]))
         self.aim = goal
+        if not reach:
+            self.pair_limit = _PARTNER_CORRELATION if part.fit == "tight" else _OWN_POLARISATION
         effort = effort.limited_to(most_steps)
         super().__init__(seed, dt, goal, part.energies, effort, seed if reach else None)
 
@@ -214,11 +216,10 @@ def _unit_rows(jobs: Sequence[Job], settled: dict[int, Sequence[Array]]) -> Unit
 
 def _others(job: Job, units: Units) -> tuple[Array, Array]:
     """The components that a job keeps away from, and its limit of correlation with each."""
-    tight = job.part.fit == "tight"
     rows, limits = [], []
     for (row, place), unit in units.items():
         if row == job.row and not job.part.rows.start <= place < job.part.rows.stop:
-            limits.append(PARTNER_CORRELATION if tight else _OWN_POLARISATION)
+            limits.append(job.pair_limit)
         elif row != job.row and (place == 2) == job.part.vertical:
             if job.part.fit == "jagged":
                 continue

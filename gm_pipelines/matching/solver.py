@@ -72,6 +72,9 @@ class Solver:
     outside the band, and the ground comes to rest where it does.
     """
 
+    #: The largest correlation between two components that are matched together.
+    pair_limit = 1.0
+
     def __init__(
         self,
         seed: Array,
@@ -116,7 +119,14 @@ class Solver:
         if not self._corrector:
             self.ground = taper_ends(self.ground, self.dt)
             self._corrector = Corrector(
-                self.ground, self.dt, self.goal, self.energies, self._onsets, limits, self.recording
+                self.ground,
+                self.dt,
+                self.goal,
+                self.energies,
+                self._onsets,
+                limits,
+                self.pair_limit,
+                self.recording,
             )
             self._cut_short()
             self._shares = _energy_shares(self.ground)
