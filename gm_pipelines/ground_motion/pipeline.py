@@ -208,6 +208,7 @@ class GroundMotionPipeline(BasePipeline):
                 components=min(request.component_count, 2),
                 match="rotd100" if target.rotd100 else True,
                 period_range=target.period_range,
+                variability="none",
                 dt=max(request.time_step, 0.005),
                 **{"husid": request.husid} if request.husid else {"significant_duration": duration},
             )

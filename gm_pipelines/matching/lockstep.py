@@ -117,7 +117,10 @@ def match_together(
     for job in jobs:
         if job.part.fit in _DONE:
             # Each direction of a generated suite has its own mean. Recordings keep their ratios.
-            tied[job.part.rows.start if job.target.generated else job.part.vertical].append(job)
+            apart = job.target.generated or len(job.target.horizontal) > 1
+            tied[job.part.vertical, job.part.rows.start * (apart and not job.part.vertical)].append(
+                job
+            )
     groups = list(tied.values())
     map_in_threads(Job.measure, jobs if groups else ())
     for index in range(max(len(job.effort.smoothings) for job in jobs)):
