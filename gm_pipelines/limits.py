@@ -12,6 +12,9 @@ MAX_RECEIVERS = 100_000
 MAX_FILE_BYTES = 200_000_000
 MAX_ARCHIVE_BYTES = 200_000_000_000
 MAX_SECONDS = 1200.0
+#: Each record of a suite is kept uncorrelated with the others of its block, and a block has the
+#: suite's mean. It is as large as a design suite gets, and bounds the memory of a long job.
+BLOCK_RECORDS = 32
 DURATION_RANGE = (1.0, 180.0)
 PULSE_RANGE = (0.4, 14.0)
 PERIOD_RANGE = (0.01, 20.0)

@@ -43,7 +43,6 @@ def generate(
 ) -> None:
     """Generate accelerograms that match a spectrum, or pass a code, with their report."""
     from gm_pipelines.suites.generate import DEFAULT_MODEL, generate_suite, reproduce_suite
-    from gm_pipelines.targets.parse import names_a_file
 
     closing = f"Wrote {out}. Its report is {out / 'report.html'}."
     if from_manifest:
@@ -54,12 +53,6 @@ def generate(
         )
         return
     spectra.spectrum_units = spectra.spectrum_units or units
-    typed = filter(None, (spectra.spectrum, spectra.second_spectrum, spectra.vertical_spectrum))
-    if spectra.spectrum_units and not any(map(names_a_file, typed)):
-        raise ValueError(
-            "--spectrum-units is for a spectrum's file. Write a code's unit after its number, "
-            "as in ag=2.45m/s2, and choose the unit of the output with --export-units."
-        )
     suite = generate_suite(
         out=out,
         **spectra.read() | fields,

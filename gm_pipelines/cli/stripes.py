@@ -1,5 +1,6 @@
 """`gm-pipelines stripes`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,9 +27,15 @@ def stripes(
     """Generate a suite for each level of a multiple-stripe analysis, from a scenario or a table."""
     from gm_pipelines.suites.stripes import generate_stripes
 
-    fields |= spectra.read() | {"formats": formats or (), "export_units": export_units}
-    scenario = fields.pop("spectrum")
-    levels = [scenario.conditioned(period, level, "g") for level in sa]
+    levels = []
+    for level in sa:
+        read = spectra.read(given=(period, level))
+        # A vertical that is typed as a ratio follows its own stripe.
+        levels.append(replace(read["spectrum"], vertical=read["vertical_spectrum"]))
+    if spectra.vertical_spectrum:
+        fields.setdefault("components", 3)
+    fields |= {"formats": formats or (), "export_units": export_units}
+    fields["second_spectrum"] = read["second_spectrum"]
     suites = generate_stripes(
         levels, out, model=model, device=device or "auto", overwrite=overwrite, **fields
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gm_pipelines.io.recordings import Recording
+from gm_pipelines.limits import BLOCK_RECORDS
 from gm_pipelines.matching.flaws import flaw
 from gm_pipelines.matching.judge import Assessment, assess_motion, block_readings
 from gm_pipelines.matching.lockstep import Job, match_together
@@ -19,9 +20,6 @@ from gm_pipelines.targets.measurement import MeasuredMotion, measure_motion
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.target import Target
 
-# Each record of a suite is kept uncorrelated with the others of its block, and a block has the
-# suite's mean. It is as large as a design suite gets, and bounds the memory of a long job.
-BLOCK_RECORDS = 32
 _COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
 # A code objects to the company that a record keeps, which takes more draws to mend.
 _DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_FOR_A_CODE = 3, 8, 16

@@ -44,5 +44,10 @@ class Record:
         object.__setattr__(self, "dt", limits.positive("dt", self.dt))
 
     @property
+    def synthetic(self) -> bool:
+        """Whether its file says that it was generated."""
+        return "synthetic" in str(self.metadata.get("description")).lower()
+
+    @property
     def times(self) -> Array:
         return np.arange(len(self.acceleration)) * self.dt

@@ -1,5 +1,6 @@
 """Judging any records, rule by rule, from their files alone."""
 
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -22,14 +23,22 @@ from gm_pipelines.reports.suite.page import (
     suite_report,
 )
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, SuiteSummary
-from gm_pipelines.suites.files import Paths, SuiteFiles
+from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
 from gm_pipelines.suites.folder import Suite, progress_bar
-from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums
+from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums, recorded_target
+from gm_pipelines.suites.selection.criteria import OF_A_REQUEST
 from gm_pipelines.suites.selection.goals import judge_selection
+from gm_pipelines.targets.codes import code_named
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
+from gm_pipelines.targets.target import Target
 
-_OF_A_CODE = {"structure_periods": (), "level": None, "period_range": None, "match": True}
+_ORIGINS = {"generate": SYNTHETIC, "match": ADJUSTED, "select": SELECTED}
+# What a suite was made with, that another code has no use for.
+_LEFT_BEHIND = (
+    *("structure_periods", "level", "period_range", "length", "max_displacement"),
+    *("second_spectrum", "husid", "significant_duration", "onset", "centroid", "vertical_duration"),
+)
 
 
 def check_suite(
@@ -53,64 +62,80 @@ def check_suite(
         name: v for name, v in fields.items() if v is not None and v is not False and np.size(v)
     }
     manifest = None if spectrum else _manifest_of(records)
-    as_made = manifest and not stated
-    selected = manifest if manifest and as_made and manifest.command == "select" else None
-    if not manifest:
-        request = SuiteRequest(spectrum, components=3, **stated)
-    else:
-        other_code = stated.get("code", manifest.request.code) != manifest.request.code
-        forgotten = _OF_A_CODE | {"second_spectrum": None} if other_code else {}
-        request = manifest.request.changed(**forgotten | stated | {"components": 3})
-    rules = request.rules
-    target = replace(request.target, generated=False, band_limited=False)
-    # A code's margin is only where the generator aims.
-    if rules:
-        dampings = target.dampings if rules.further_dampings else ()
-        target = replace(rules.target, pulse_period=target.pulse_period, dampings=dampings)
-        foreign = {
-            "tolerance",
-            "significant_duration",
-            *["dampings"] * (not rules.further_dampings),
-        }
-        if unused := foreign & set(stated):
-            raise ValueError(f"A `code` has its own rules: check `{min(unused)}` without one.")
-
     files = SuiteFiles(records, units, dt)
     if not any(motion.horizontals for motion in files.headers):
         raise ValueError("These records are all vertical: a suite needs horizontals.")
-    pairs = sum(len(motion.horizontals) == 2 for motion in files.headers)
-    verticals = sum(motion.vertical is not None for motion in files.headers)
-    counts = f"{len(files.headers):,} in {len(files.files):,} files; "
-    counts += f"{pairs:,} with two horizontals, {verticals:,} with a vertical"
+    verticals = any(motion.vertical for motion in files.headers)
+    request = _request(spectrum, manifest, stated, verticals)
+    as_made = None if stated else manifest
+    selected = manifest and manifest.command == "select" and set(stated) <= set(OF_A_REQUEST)
+    target = recorded_target(request) if selected else _target(request, stated)
+    judged = not selected and bool(as_made or not request.rules)
+
+    def examined(motion: Recording) -> Examined:
+        return Examined.of(motion, as_made.target_of(motion) if as_made else target, judged)
+
     read = [*files.files, *(path.parent / MANIFEST for path in files.files)]
     with reading(read), staged_file(report, overwrite) if report else nullcontext() as page:
-        summary = SuiteSummary(rules, request)
-        judged, motions = not selected and bool(as_made or not rules), iter(files)
-
-        def examined(motion: Recording) -> Examined:
-            own = manifest.target_of(motion) if manifest and as_made else target
-            return Examined.of(motion, own, judged)
-
+        summary, motions = SuiteSummary(request.rules, request), iter(files)
         with progress_bar(len(files.headers), "Checking", progress) as bar:
             for block in blocks_of(len(files.headers)):
                 for found in map_in_threads(examined, list(islice(motions, len(block)))):
                     summary.add(found, shown=True)
                 bar.update(len(block))
         summary.judge()
-        if selected:
-            summary.tolerances = judge_selection(selected.request, files)
-        if manifest and as_made:
-            summary.tolerances.append(manifest.completeness(files.files))
-        inputs = describe_target(summary.motions[0].target, rules, verticals > 0)
+        if manifest and selected:
+            asked = request.changed(components=manifest.request.component_count)
+            summary.tolerances += judge_selection(asked, files)
+        if as_made:
+            summary.tolerances.append(as_made.completeness(files.files))
+        inputs = describe_target(summary.motions[0].target, request.rules, verticals)
         inputs |= {"Target taken from": MANIFEST} if manifest else {}
-        inputs |= {"Records": counts} | files.left_out
+        inputs |= {"Records": _counts(files)} | files.left_out
         if page:
-            origins = {"generate": SYNTHETIC, "match": ADJUSTED, "select": SELECTED}
-            origin = origins.get(manifest.command if manifest else "", UNKNOWN_ORIGIN)
+            origin = _ORIGINS.get(manifest.command if manifest else "", UNKNOWN_ORIGIN)
             title, closing = "Check of a suite of accelerograms", {"Files": _grouping(files)}
             text = suite_report(summary, title, origin, inputs, closing)
             page.write_text(text, encoding="utf-8", errors="replace")
     return Suite(files.files, summary, inputs)
+
+
+def _request(
+    spectrum: Spectrum | None, manifest: Manifest | None, stated: dict[str, Any], verticals: bool
+) -> SuiteRequest:
+    """What was stated, over what the suite was made with, for the components that are there."""
+    stated = stated | fields_for_components(verticals)
+    if not manifest:
+        return SuiteRequest(spectrum, **stated)
+    made = manifest.request
+    if "code" in stated and code_named(stated["code"]) is not type(made.rules):
+        scaled = manifest.command == "select"
+        stated = dict.fromkeys(_LEFT_BEHIND) | {"match": True, "scaled": scaled} | stated
+    return made.changed(**stated)
+
+
+def _target(request: SuiteRequest, stated: Collection[str]) -> Target:
+    """The code's own spectrum without the generator's margin, or else what was asked for."""
+    target = replace(request.target, generated=False, band_limited=False)
+    if rules := request.rules:
+        for name in ("tolerance", "significant_duration", "dampings"):
+            if name in stated and not (name == "dampings" and rules.further_dampings):
+                raise ValueError(f"A `code` has its own rules: check `{name}` without one.")
+        dampings = target.dampings if rules.further_dampings else ()
+        return replace(rules.target, pulse_period=target.pulse_period, dampings=dampings)
+    if request.significant_duration or request.husid:
+        return target
+    # A scenario's median duration is only where the generator starts.
+    return target.with_energy(significant_duration=None)
+
+
+def _counts(files: SuiteFiles) -> str:
+    pairs = sum(len(motion.horizontals) == 2 for motion in files.headers)
+    verticals = sum(motion.vertical is not None for motion in files.headers)
+    return (
+        f"{len(files.headers):,} in {len(files.files):,} files; "
+        f"{pairs:,} with two horizontals, {verticals:,} with a vertical"
+    )
 
 
 def _manifest_of(records: Paths) -> Manifest:

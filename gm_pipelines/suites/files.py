@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gm_pipelines import limits
 from gm_pipelines.io.recordings import Recording, as_recording, group_components, starting_with
@@ -68,3 +69,8 @@ class SuiteFiles:
     def _headers(self, paths: list[Path], in_folder: bool = True) -> list[Record]:
         records = usable_records(paths, self.units, self.dt, self.skipped.append, in_folder)
         return [replace(record, acceleration=record.acceleration[:2].copy()) for record in records]
+
+
+def fields_for_components(verticals: bool) -> dict[str, Any]:
+    """A request's fields for existing records, whose own files say which components there are."""
+    return {"components": 3} if verticals else {"components": 2, "vertical_spectrum": None}

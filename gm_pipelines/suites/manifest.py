@@ -71,26 +71,10 @@ class Manifest(BaseModel):
     def _exportable(cls, exports: Exports) -> Exports:
         return Exports.of(exports.formats, exports.units)
 
-    @property
-    def recorded_target(self) -> Target:
-        """What recordings that were only scaled are measured against."""
-        request, target = self.request, self.request.target
-        if request.rules:
-            return replace(request.rules.target, pulse_period=target.pulse_period)
-        fit: Fit = "drawn" if target.horizontal[0].conditioning_period else "mean"
-        return replace(
-            target,
-            fit=fit,
-            energies=(Energy(),),
-            vertical_energy=Energy(),
-            generated=False,
-            band_limited=False,
-        )
-
     def target_of(self, motion: Recording) -> Target:
         """What this motion of the suite was matched to."""
         if self.command == "select":
-            return self.recorded_target
+            return recorded_target(self.request)
         target = self.request.target
         if duration := self.conditions.get("significant_duration"):
             target = target.with_energy(significant_duration=duration)
@@ -136,6 +120,22 @@ class Manifest(BaseModel):
         except ValidationError as error:
             cause = explain(error).replace("`", "'")
             raise ValueError(f"{path} is not a usable suite manifest: {cause}") from error
+
+
+def recorded_target(request: SuiteRequest) -> Target:
+    """What recordings that were only scaled are measured against."""
+    target = request.target
+    if request.rules:
+        return replace(request.rules.target, pulse_period=target.pulse_period)
+    fit: Fit = "mean" if target.horizontal[0].conditioning_period is None else "drawn"
+    return replace(
+        target,
+        fit=fit,
+        energies=(Energy(),),
+        vertical_energy=Energy(),
+        generated=False,
+        band_limited=False,
+    )
 
 
 def checksums(paths: Iterable[Path]) -> dict[str, str]:

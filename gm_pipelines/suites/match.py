@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.export import file_stem
@@ -17,7 +17,7 @@ from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch
-from gm_pipelines.suites.files import Paths, SuiteFiles
+from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
 from gm_pipelines.suites.folder import Entry, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_matchable
@@ -47,11 +47,10 @@ def match_suite(
     if unknown := set(fields) - {*MATCH_FIELDS, "vertical_spectrum", "second_spectrum"}:
         raise ValueError(f"`{min(unknown)}` does not apply to recordings, which keep their own.")
     exports, given = Exports.of(formats, export_units), _in_memory(records)
-    files = None if given else SuiteFiles(records, units, dt)  # type: ignore[arg-type]
+    files = None if given else SuiteFiles(cast("Paths", records), units, dt)
     headers, paths = (files.headers, files.files) if files else (given, ())
-    if not any(motion.vertical for motion in headers):
-        fields |= {"vertical_spectrum": None, "components": 2}
-    request = SuiteRequest(spectrum, num_records=len(headers), **{"components": 3} | fields)
+    fields |= fields_for_components(any(motion.vertical for motion in headers))
+    request = SuiteRequest(spectrum, num_records=len(headers), **fields)
     _check_inputs(request, headers, paths, Path(out))
 
     with reading(paths), staged_folder(out, overwrite) as folder:
@@ -87,9 +86,9 @@ def _in_memory(records: Any) -> list[Recording]:
 
 
 def _add(writer: SuiteWriter, block: Sequence[MatchedMotion]) -> None:
-    mark, summary, entries = {"description": "spectrally matched recording"}, writer.summary, []
+    summary, entries = writer.summary, []
     for matched in block:
-        marked = [replace(r, metadata={**r.metadata, **mark}) for r in matched.motion.components]
+        marked = list(map(_marked, matched.motion.components))
         entries.append(
             Entry(with_components(matched.motion, marked), matched.target, matched.misses)
         )
@@ -100,12 +99,22 @@ def _add(writer: SuiteWriter, block: Sequence[MatchedMotion]) -> None:
             summary.seeds[part.name] = Seed(sketch, channel.factor, channel.correlations)
 
 
+def _marked(record: Record) -> Record:
+    """Its file says that it was matched. One that was generated stays known as that."""
+    what = "synthetic record" if record.synthetic else "recording"
+    return replace(
+        record, metadata={**record.metadata, "description": f"spectrally matched {what}"}
+    )
+
+
 def _check_inputs(
     request: SuiteRequest, motions: Sequence[Recording], paths: Sequence[Path], out: Path
 ) -> None:
     if request.target.fit == "drawn" or not request.match:
         raise ValueError('Recordings are matched with `variability` "none" or "natural".')
     check_matchable(request)
+    if request.rules and not any(motion.horizontals for motion in motions):
+        raise ValueError("These records are all vertical: a `code` needs horizontals.")
     if out.resolve() in {path.resolve().parent for path in paths}:
         raise ValueError(f"{out} holds the recordings themselves: choose another folder.")
     names = (file_stem(record.name).lower() for motion in motions for record in motion.components)

@@ -17,7 +17,7 @@ from gm_pipelines.reports.suite.page import SELECTED
 from gm_pipelines.reports.suite.summary import Seed
 from gm_pipelines.suites.folder import SELECTION, Entry, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.generate import DEFAULT_MODEL, Model
-from gm_pipelines.suites.manifest import Exports, Manifest
+from gm_pipelines.suites.manifest import Exports, Manifest, recorded_target
 from gm_pipelines.suites.selection.choice import Choice, Chooser
 from gm_pipelines.suites.selection.criteria import OF_A_REQUEST, Criteria
 from gm_pipelines.suites.selection.fill import Filler
@@ -152,7 +152,7 @@ def _write(
     progress: bool,
 ) -> Suite:
     request, rows, motions = writer.manifest.request, [], []
-    target = writer.manifest.recorded_target
+    target = recorded_target(request)
     with progress_bar(len(members), "Writing", progress) as bar:
         for number, member in enumerate(members, start=1):
             motion = member.scaled(f"{number:0{max(2, len(str(len(members))))}d}")
@@ -165,7 +165,7 @@ def _write(
     writer.manifest.source["members"] = rows
     writer.write_manifest()
     writer.summary.judge()
-    writer.summary.tolerances = judge_selection(request, motions)
+    writer.summary.tolerances += judge_selection(request, motions)
     write_csv(writer.folder / SELECTION, list(rows[0]), (row.values() for row in rows))
     inputs = describe_target(target, request.rules, request.component_count == 3) | lines
     closing = {"Which record is which": listing(rows)}

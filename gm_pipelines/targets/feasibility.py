@@ -67,6 +67,8 @@ def _check_request(request: SuiteRequest) -> None:
             "This spectrum has no vertical of its own. Give `vertical_spectrum`, or set "
             "`components` to 2."
         )
+    if request.vertical_duration and request.component_count < 3:
+        raise ValueError("`vertical_duration` needs a vertical: set `components` to 3.")
     if request.scaled:
         raise ValueError("Generated records are matched, not only scaled: leave out `scaled`.")
     limits.within("`dt`", request.time_step, limits.DT_RANGE, "s")

@@ -10,10 +10,7 @@ from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.copies import Fingerprint
 from gm_pipelines.physics.drift import end_drift
-from gm_pipelines.physics.intensity import (
-    IntensityMeasures,
-    intensity_measures,
-)
+from gm_pipelines.physics.intensity import IntensityMeasures, intensity_measures
 from gm_pipelines.physics.processing import on_one_axis, remove_offset
 from gm_pipelines.physics.pulses import pulse_period
 from gm_pipelines.physics.record import Record
@@ -109,7 +106,7 @@ def measure_motion(motion: Recording, target: Target) -> MeasuredMotion:
         float(max(correlations)) if correlations else None,
         Fingerprint.of(together, dt),
         str(motion.components[0].metadata.get("event") or ""),
-        "synthetic" in str(motion.components[0].metadata.get("description")).lower(),
+        motion.components[0].synthetic,
         pulse,
     )
 

@@ -77,7 +77,12 @@ class Options:
     ] = None
     pulse_count: Annotated[
         int | None,
-        About("Pulses", "How many records have one. By default half.", "", (1, limits.MAX_RECORDS)),
+        About(
+            "Pulses",
+            "How many records have one; half, if they are generated.",
+            "",
+            (1, limits.MAX_RECORDS),
+        ),
     ] = None
     near_fault: Annotated[
         bool, About("Near a fault", "Take the pulses' period and count from the earthquake.")
@@ -92,9 +97,8 @@ class Options:
         str | None,
         About(
             "Code",
-            "The rules to pass: ec8, ec8-2024, ntc, tbdy, asce7, gb50011, "
-            "srp371, srp371-approach1, "
-            "srp371-option2 or shake-table.",
+            "The rules to pass: ec8, ec8-2024, ntc, tbdy, asce7, gb50011, srp371, "
+            "srp371-approach1, srp371-option2 or shake-table.",
         ),
     ] = None
     structure_periods: Annotated[

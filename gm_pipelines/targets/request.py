@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import (
@@ -36,17 +36,19 @@ DESIGN_BAND, RECORDED_BAND = (0.05, 4.0), (0.02, 10.0)
 _LISTS = (list, tuple, np.ndarray)
 _ENERGY = [field.name for field in fields(Energy) if field.name in Options.__annotations__]
 _BY_RECORD = ("spectrum", "vertical_spectrum", "like", "husid", "vertical_duration", *_ENERGY)
+_TIMING = ("significant_duration", "onset", "centroid", "vertical_duration")
 _USUAL_COUNT = {"mean": 7, "drawn": 20}
 # Of ln period, among pulses whose period is stated.
 _STATED_PULSE_DEVIATION = 0.2
 
 
-class Pulses(NamedTuple):
+@dataclass(frozen=True)
+class Pulses:
     """The median period, the deviation of its logarithm, and how many records have a pulse."""
 
     period: float
     deviation: float
-    count: int  # type: ignore[assignment]
+    count: int
 
 
 class SuiteRequest(BaseModel, Options):
@@ -171,39 +173,15 @@ class SuiteRequest(BaseModel, Options):
         """What each record is matched to, with any code's margin. The duration may be left open."""
         if self.like:
             return Target.like(self.like, self.period_range or RECORDED_BAND)
-        assert self.spectrum
-        rules, band = self.rules, self.period_range or DESIGN_BAND
-        stated, period = self.period_range, self.spectrum.conditioning_period
-        if not (stated or rules):
-            of_pulses = self.pulses.period if self.pulses and not self.pulse_period else 0.0
-            longest = min(
-                max(band[1], 1.5 * (period or 0), 1.5 * of_pulses), limits.PERIOD_RANGE[1]
-            )
-            band = min(band[0], period or band[0]), longest
-        spectra = (
-            self.spectrum,
-            self.second_spectrum,
-            self.vertical_spectrum or self.spectrum.vertical,
-        )
-        if rules:
-            required = (rules.required, None, rules.required_vertical)
-            spectra = tuple(s and rules.aim(s) for s in required)  # type: ignore[assignment]
-        *horizontal, vertical = spectra
-        vertical = vertical if self.component_count == 3 else None
-        for spectrum in filter(None, (*horizontal, vertical)):
-            band = rules.matching_band if rules else spectrum.band(self.period_range, band)
-        if period and not band[0] <= period <= band[1]:
-            raise ValueError(f"The conditioning period, {period:g} s, lies outside `period_range`.")
-        # The spectra's own damping gives way to the nearest that was asked for, except a code's.
-        own = self.spectrum.damping
-        if self.dampings and not rules:
-            own = min(self.dampings, key=lambda damping: abs(math.log(damping / own)))
-            horizontal = [spectrum and spectrum.at_damping(own) for spectrum in horizontal]
+        horizontal, vertical = self._spectra()
+        band, own = self._band([*horizontal, *filter(None, [vertical])]), self._own_damping()
+        if self.dampings:
+            horizontal = [spectrum.at_damping(own) for spectrum in horizontal]
             vertical = vertical and vertical.at_damping(own, vertical=True)
-        energy = self._energy()
+        rules, energy = self.rules, self._energy()
         floors = energy.strong_phase and energy.strong_phase.vertical
         return Target(
-            tuple(filter(None, horizontal)),
+            tuple(horizontal),
             vertical,
             band,
             rotd100=self.match == "rotd100" or bool(rules and rules.rotd100),
@@ -234,12 +212,46 @@ class SuiteRequest(BaseModel, Options):
         fits: dict[str, Fit] = {"none": "tight", "natural": "mean", "target": "drawn"}
         return fits[self.variability or implied]
 
+    def _spectra(self) -> tuple[list[Spectrum], Spectrum | None]:
+        """Those of the horizontals, and that of any vertical."""
+        assert self.spectrum
+        triplet = self.component_count == 3
+        if rules := self.rules:
+            vertical = rules.required_vertical if triplet else None
+            return [rules.aim(rules.required)], vertical and rules.aim(vertical)
+        vertical = (self.vertical_spectrum or self.spectrum.vertical) if triplet else None
+        return [self.spectrum, *filter(None, [self.second_spectrum])], vertical
+
+    def _band(self, spectra: Sequence[Spectrum]) -> tuple[float, float]:
+        """The code's, the stated one, or what the spectra cover of one that suits the request."""
+        period = spectra[0].conditioning_period
+        if self.rules:
+            band = self.rules.matching_band
+        else:
+            shortest, longest = DESIGN_BAND
+            of_pulses = self.pulses.period if self.pulses and not self.pulse_period else 0.0
+            longest = max(longest, 1.5 * (period or 0), 1.5 * of_pulses)
+            band = min(shortest, period or shortest), min(longest, limits.PERIOD_RANGE[1])
+            for spectrum in spectra:
+                band = spectrum.band(self.period_range, band)
+        if period and not band[0] <= period <= band[1]:
+            raise ValueError(f"The conditioning period, {period:g} s, lies outside `period_range`.")
+        return band
+
+    def _own_damping(self) -> float:
+        """The spectrum's gives way to the nearest of `dampings`, except a code's or a level's."""
+        assert self.spectrum
+        own = self.spectrum.damping
+        if self.rules or self.spectrum.conditioning_period is not None:
+            return own
+        return min(self.dampings, key=lambda damping: abs(math.log(damping / own)), default=own)
+
     def _energy(self) -> Energy:
         energy = Energy(**{name: getattr(self, name) for name in _ENERGY})
         if self.rules:
             further = self.rules.further_conditions
             if "husid" in further:
-                self._excludes("code", "husid", "significant_duration", "onset", "centroid")
+                self._excludes("code", "husid", *_TIMING)
             energy = replace(energy, **further)
         if curve := self.husid or energy.husid:
             onset, span = curve.onset, curve.significant_duration
@@ -284,13 +296,21 @@ class SuiteRequest(BaseModel, Options):
             raise ValueError("`period_range` must rise, from the shortest period to the longest.")
         spectra = ("second_spectrum", "vertical_spectrum", "code", "min_length")
         varying = ("variability", "dampings", "pulse_period", "pulse_count", "near_fault")
-        self._excludes("like", *spectra, *varying, "vertical_duration", "husid", *_ENERGY)
-        self._excludes("husid", "significant_duration", "onset", "centroid", "vertical_duration")
+        self._excludes(
+            "like", *spectra, *varying, *_TIMING, "husid", "arias_intensity", "tolerance"
+        )
+        self._excludes("husid", *_TIMING)
         self._excludes("centroid", "vertical_duration")
         self._excludes("code", "second_spectrum")
         for name in ("structure_periods", "level", "scaled", "length", "max_displacement"):
             if getattr(self, name) and not self.code:
                 raise ValueError(f"`{name}` belongs to a code: give `code` too.")
+        if self.earthquake and not (
+            self.near_fault or (self.pulse_count and not self.pulse_period)
+        ):
+            raise ValueError(
+                "`earthquake` gives the pulses' period and count: give `near_fault` too."
+            )
         if self.husid:
             limits.within("The length of `husid`", self.husid.length, (1, limits.MAX_SECONDS), "s")
             duration = self.husid.significant_duration
@@ -300,7 +320,11 @@ class SuiteRequest(BaseModel, Options):
             raise ValueError("`like` makes each component of its record, and no other.")
         if self._fit == "drawn" and self.spectrum:
             _ = self.spectrum.distribution
-            self._excludes("spectrum", "second_spectrum")
+            if self.second_spectrum:
+                raise ValueError(
+                    'With `variability` "target" one spectrum holds the pair: leave out '
+                    "`second_spectrum`."
+                )
         if self.match == "rotd100" and (components < 2 or self.second_spectrum):
             raise ValueError("A RotD100 match needs one spectrum, and two or three components.")
         if self.match == "rotd100" and self.rules and not self.rules.rotd100:

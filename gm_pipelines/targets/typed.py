@@ -19,7 +19,7 @@ _SPECTRUM = (
 )
 _VERTICAL = (
     "The vertical spectrum, or its ratio to the horizontal, such as 2/3. "
-    "Eurocode 8 and RG 1.60 have their own."
+    "By default the code's own, where it has one."
 )
 _UNITS = "g, m/s2 or cm/s2, if a spectrum's file states none."
 Text = str | None
@@ -42,16 +42,51 @@ class Spectra:
     ] = None
     scale: Annotated[float | None, About("Scale", "Multiply every spectrum by this.")] = None
 
-    def read(self, required: bool = True) -> dict[str, Any]:
-        """The request's fields."""
-        if self.spectrum is None and (required or self.scale is not None):
+    def read(
+        self, required: bool = True, given: tuple[float, float] | None = None
+    ) -> dict[str, Any]:
+        """The request's fields. The spectrum is conditioned on any `given` period and Sa in g."""
+        if self.spectrum is None and required:
             raise ValueError("Give `spectrum`, such as ec8:ag=0.25,ground=C or a file's name.")
+        self._refuse_unused()
         first, second = (self._parse(t, self.select) for t in (self.spectrum, self.second_spectrum))
+        if first and given:
+            first = first.conditioned(*given, "g")
         return {
             "spectrum": first,
             "second_spectrum": second,
             "vertical_spectrum": self._vertical(first),
         }
+
+    def _refuse_unused(self) -> None:
+        from gm_pipelines.targets.parse import names_a_file
+
+        def has_file(*texts: Text) -> bool:
+            return any(map(names_a_file, filter(None, texts)))
+
+        horizontals = self.spectrum, self.second_spectrum
+        vertical = None if self._ratio is not None else self.vertical_spectrum
+        if self.spectrum_units and not has_file(*horizontals, vertical):
+            raise ValueError(
+                "`spectrum_units` is for a spectrum's file, and not for the output. Write a code's "
+                "unit after its number, as in ag=2.45m/s2."
+            )
+        for name, used, what in (
+            ("select", has_file(*horizontals), "a `spectrum` that is a file"),
+            ("vertical_select", has_file(vertical), "a `vertical_spectrum` that is a file"),
+            ("damping", any((*horizontals, vertical)), "the `spectrum` that it describes"),
+            ("scale", self.spectrum, "the `spectrum` that it multiplies"),
+        ):
+            if getattr(self, name) is not None and not used:
+                raise ValueError(f"`{name}` needs {what}.")
+
+    @property
+    def _ratio(self) -> float | None:
+        """Of the vertical to the horizontal, if that is how it was typed."""
+        try:
+            return float(Fraction(self.vertical_spectrum or ""))
+        except (ValueError, ArithmeticError):
+            return None
 
     def _parse(self, typed: str | None, select: str | None) -> "Spectrum | None":
         from gm_pipelines.targets.parse import parse_spectrum
@@ -63,9 +98,7 @@ class Spectra:
         return spectrum if self.scale is None else spectrum.scaled(self.scale)
 
     def _vertical(self, horizontal: "Spectrum | None") -> "Spectrum | None":
-        try:
-            ratio = float(Fraction(self.vertical_spectrum or ""))
-        except (ValueError, ArithmeticError):
+        if (ratio := self._ratio) is None:
             with renamed(select="vertical_select"):
                 spectrum = self._parse(self.vertical_spectrum, self.vertical_select)
             return spectrum and (spectrum.vertical or spectrum)

@@ -39,7 +39,10 @@ def record_targets(
     if pulses:
         drawn = pulses.period * np.exp(pulses.deviation * _normal_scores(pulses.count, random))
         longest = min(_PULSE_REACH * target.period_range[1], limits.PULSE_RANGE[1])
-        periods[: pulses.count] = drawn.clip(limits.PULSE_RANGE[0], longest)
+        rows = np.arange(pulses.count)
+        if request.count > limits.BLOCK_RECORDS:  # each block needs records that have none
+            rows = rows * request.count // max(pulses.count, 1)
+        periods[rows] = drawn.clip(limits.PULSE_RANGE[0], longest)
 
     def target_of(row: int) -> Target:
         draw = draws[row] if draws else None

@@ -251,7 +251,7 @@ BAD_INPUT = {
     "--spectrum missing.csv": "missing.csv",
     "--spectrum bare.txt": "--spectrum-units",
     "--spectrum bare.txt --units g": "unit",
-    f"{EC8} --units m/s2": "--export-units",
+    f"{EC8} --units m/s2": "--spectrum-units is for a spectrum's file",
     f"{EC8} --periods 4 0.05": "must rise",
     f"{EC8} --duration 0": "duration",
     f"{EC8} --duration nan": "duration",

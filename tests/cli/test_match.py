@@ -241,3 +241,53 @@ def test_a_failed_check_still_writes_its_report():
     with pytest.raises(ValueError, match="Number of records"):
         run(f"check in {EC8} --code ec8 --t1 0.5 --report check.html")
     assert "not checked" in Path("check.html").read_text(encoding="utf-8")
+
+
+def findings(suite):
+    return {finding.rule: finding for finding in suite.findings}
+
+
+def test_check_judges_a_scenarios_duration_only_if_it_is_stated():
+    scenario = Spectrum.scenario(7.5, 50, 400)
+    assert "D5-95 error" not in findings(check_suite("in", scenario))
+    assert not findings(check_suite("in", scenario, significant_duration=40))["D5-95 error"].passed
+
+
+def test_a_vertical_spectrum_does_not_narrow_the_band_of_records_that_have_no_vertical():
+    site = Spectrum.tbdy2018(sds=1.0, sd1=0.5)  # its vertical ends at 3 s
+    assert check_suite("in", site).inputs["Band"].startswith("0.05 to 4 s")
+    assert check_suite("in", site, period_range=(0.1, 5)).inputs["Band"].startswith("0.1 to 5 s")
+
+
+def test_check_counts_the_pulses_that_are_asked_for():
+    assert not findings(check_suite("in", TARGET, pulse_count=2))["Pulses"].passed
+    coded = check_suite("in", TARGET, pulse_count=2, code="ec8", structure_periods=0.5)
+    assert not findings(coded)["Pulses"].passed
+
+
+def test_checks_table_does_not_call_a_record_converged_that_is_out_of_tolerance():
+    table = check_suite("in", TARGET).to_dataframe()
+    assert not table["converged"].any() and table["misses"].str.contains("Spectral error").all()
+
+
+def test_a_generated_record_is_still_synthetic_once_it_is_matched():
+    seed = replace(shaking(0, name="made"), metadata={"description": "synthetic record"})
+    suite = match_suite(seed, TARGET, "out", period_range=(0.1, 3))
+    assert read_records(suite.files[0])[0].synthetic
+    assert suite.to_dataframe()["origin"].tolist() == ["generated"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"check in {EC8} --spectrum-units m/s2", "--spectrum-units is for a spectrum's file"),
+        (f"match in {EC8} --spectrum-units m/s2", "--spectrum-units is for a spectrum's file"),
+        (f"match in {EC8} --select mean", "--select needs a --spectrum that is a file"),
+        (f"match in {EC8} --vertical 2/3 --vertical-select V", "--vertical-select needs"),
+        ("check in --damping 0.02", "--damping needs the --spectrum"),
+        ("check in --scale 2", "--scale needs the --spectrum"),
+    ],
+)
+def test_an_option_that_would_change_nothing_is_refused(line, message):
+    with pytest.raises(ValueError, match=message):
+        run(line)

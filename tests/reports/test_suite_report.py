@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gm_pipelines import Record, Spectrum, response_spectrum
+from gm_pipelines import Record, Spectrum, SuiteRequest, response_spectrum
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.chart import Axis, Chart, Line, to_svg
@@ -203,3 +203,23 @@ def test_every_table_says_which_records_are_recorded():
     assert "r2: recorded and matched, scaled by 1.5" in page
     for chart in trace_charts(summary.sketches[2], seed=seed):
         assert chart.lines[0].y == pytest.approx(5 / 3 * chart.lines[1].y)
+
+
+def test_a_codes_limit_is_drawn_where_its_rule_holds():
+    def spectra(request, vertical):
+        summary = SuiteSummary(request.rules, request)
+        noise = np.random.default_rng(0).standard_normal((3, 500)) * np.hanning(500)
+        first, second, upward = (Record(a, 0.01, vertical=i == 2) for i, a in enumerate(noise))
+        motion = Recording("", (first, second), upward)
+        summary.add(Examined.of(motion, request.rules.target))
+        return SuiteSpectra.of(summary, vertical), motion
+
+    site = Spectrum.asce7(1.0, 0.6, 8, cv=1.0)
+    upward = spectra(SuiteRequest(site, code="asce7", structure_periods=2), True)[0]
+    assert (upward.band, upward.limits) == ((0.1, 2.0), (1.0,))
+
+    pairs, motion = spectra(
+        SuiteRequest(site, code="tbdy", structure_periods=1, scaled=True), False
+    )
+    sa = [response_spectrum(r.acceleration, 0.01, pairs.periods) for r in motion.horizontals]
+    assert pairs.limits == (1.0,) and pairs.sa[0] == pytest.approx(np.hypot(*sa) / 1.3 / 9.80665)

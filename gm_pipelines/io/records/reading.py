@@ -46,7 +46,7 @@ def read_records(
     if units is not None:
         labels.unit_factor(units)
     if dt is not None:
-        limits.positive("dt", dt)
+        limits.positive("`dt`", dt)
     with naming(path), np.errstate(all="ignore"):
         stem = path.stem
         if ending := _NAME_ENDING.search(stem):

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from gm_pipelines.io import labels
-from gm_pipelines.io.damping import (
-    Clues,
-    without_damping,
-)
+from gm_pipelines.io.damping import Clues, without_damping
 from gm_pipelines.physics.arrays import Array
 
 MOST_SPECTRA = 100_000

@@ -9,10 +9,7 @@ from itertools import chain, dropwhile, islice
 import numpy as np
 
 from gm_pipelines.io import labels
-from gm_pipelines.io.damping import (
-    Clues,
-    named_dampings,
-)
+from gm_pipelines.io.damping import Clues, named_dampings
 from gm_pipelines.io.numerals import NUMBER, is_numeral, to_float
 from gm_pipelines.io.sheets import Sheet
 from gm_pipelines.io.spectrum_tables.candidate import MOST_SPECTRA, Candidate

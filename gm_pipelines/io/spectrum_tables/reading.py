@@ -4,10 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gm_pipelines.io.damping import (
-    USUAL_DAMPING,
-    settle_damping,
-)
+from gm_pipelines.io.damping import USUAL_DAMPING, settle_damping
 from gm_pipelines.io.sheets import is_workbook, read_sheets, text_sheet
 from gm_pipelines.io.spectrum_tables.candidate import Candidate, SpectrumTable
 from gm_pipelines.io.spectrum_tables.columns import prose_of, sheet_spectra

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gm_pipelines.io.damping import (
-    USUAL_DAMPING,
-    Clues,
-)
+from gm_pipelines.io.damping import USUAL_DAMPING, Clues
 from gm_pipelines.io.spectrum_tables.candidate import Candidate
 from gm_pipelines.physics.arrays import Array
 

@@ -47,7 +47,7 @@ def describe_request(request: SuiteRequest, target: Target) -> dict[str, str]:
         lines["D5-95"] = "not given: it varies between records"
     if pulses := request.pulses:
         period = f", with a median period of {pulses.period:.3g} s" if pulses.period else ""
-        lines["Pulses"] = f"in H1 of the first {pulses.count}{period}"
+        lines["Pulses"] = f"in H1 of {pulses.count} records{period}"
     stated = {
         "Vertical's D5-95": (request.vertical_duration, "s"),
         "Arias intensity": (request.arias_intensity, "m/s"),
@@ -71,7 +71,7 @@ def _why_this_duration(request: SuiteRequest, target: Target) -> str:
     if request.arias_intensity:
         return ", solved for the Arias intensity"
     if request.spectrum and target.energy.duration == request.spectrum.significant_duration:
-        return ", the scenario's median (Afshari and Stewart 2016)"
+        return ", the scenario's median"
     return f", not given: chosen to suit the spectrum{' and the code' if request.code else ''}"
 
 

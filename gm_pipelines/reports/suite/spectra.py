@@ -43,7 +43,8 @@ class SuiteSpectra:
         goal, code = summary.motions[0].target, None if further else summary.code
         required = code and (code.required_vertical if vertical else code.required)
         pair = "RotD100" if goal.rotd100 else "RotD50" if goal.rotd50 else ""
-        pair = "SRSS" if code and code.pair_measure == "srss" else pair
+        srss = code if code and code.pair_measure == "srss" else None
+        pair = "SRSS over 1.3" if srss else pair
         is_mixed = len({motion.synthetic for motion in summary.motions}) > 1
         name, rows, targets, kinds = "Vertical Sa" if vertical else "Sa", [], [], []
         for motion in summary.motions:
@@ -52,7 +53,9 @@ class SuiteSpectra:
             for part in parts[:1] if is_pair else parts:
                 if not (target := required or part.target):
                     return None
-                sa = np.hypot(*(x.own_sa for x in parts)) if is_pair and pair == "SRSS" else part.sa
+                sa = part.sa
+                if srss and is_pair:
+                    sa = srss.of_pair(parts[0].own_sa, parts[1].own_sa, sa)
                 if further:
                     target = part.other_targets[further - 1]
                     sa = part.other_sa[target.damping]
@@ -64,14 +67,15 @@ class SuiteSpectra:
         if not rows:
             return None
         kept = covered(goal.periods, targets[0])
+        band, limits = code.lines(vertical) if code else (goal.period_range, ())
         return cls(
             f"{name} (g), {100 * targets[0].damping:g}% damping",
             goal.periods[kept],
             np.array(rows)[:, kept],
             targets,
             kinds,
-            code.band if code else goal.period_range,
-            code.spectral_limits if code else (),
+            band,
+            limits,
             goal.fit == "drawn" and not vertical,
         )
 

@@ -24,7 +24,8 @@ from gm_pipelines.physics.intensity import (
 )
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
-from gm_pipelines.targets.codes import Code
+from gm_pipelines.targets.codes import Asce7, Code
+from gm_pipelines.targets.codes.rules import with_pulses
 from gm_pipelines.targets.findings import Finding, failures
 from gm_pipelines.targets.measurement import MeasuredComponent, MeasuredMotion, measure_motion
 from gm_pipelines.targets.request import SuiteRequest
@@ -118,6 +119,8 @@ class SuiteSummary:
     seeds: dict[str, Seed] = field(default_factory=dict)
     #: Percentiles of each intensity measure among recordings like these.
     typical: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    #: What each motion that was kept in spite of it is out of tolerance on.
+    strayed: dict[MeasuredMotion, tuple[str, ...]] = field(default_factory=dict)
     _readings: list[Reading] = field(default_factory=list)
     _shares: list[Assessment] = field(default_factory=list)
 
@@ -132,7 +135,10 @@ class SuiteSummary:
         readings = [reading for part in found for reading in part.readings]
         self._shares += [replace(part, readings=()) for part in found if part.share]
         self._readings = worst_of([*self._readings, *readings])
-        misses = tuple(misses or (str(r) for r in readings if r.missed and not shown))
+        own = tuple(str(reading) for reading in readings if reading.missed)
+        if shown and own:
+            self.strayed[measured] = own
+        misses = tuple(misses or (() if shown else own))
         self.everything[measured] = misses
         if shown or not misses:
             self.motions.append(measured)
@@ -146,6 +152,9 @@ class SuiteSummary:
         target, shares = next(iter(self.everything)).target, self._shares
         together = [*mean_readings(shares, target), *scatter_readings(shares, target)]
         self.tolerances = [reading.finding() for reading in worst_of(self._readings + together)]
+        count = self.request and self.request.pulse_count
+        if count and not isinstance(self.code, Asce7):  # which has that rule of its own
+            self.tolerances.append(with_pulses("Pulses", "A velocity pulse", self.motions, count))
 
     @property
     def missed(self) -> dict[MeasuredMotion, tuple[str, ...]]:

@@ -33,7 +33,9 @@ def summary_rows(summary: SuiteSummary) -> list[Row]:
     rows = []
     for motion, misses in summary.everything.items():
         for part in motion.components:
-            row = _row(motion, part, misses) | {"origin": origin_of(summary, motion)}
+            row = _row(motion, part, misses or summary.strayed.get(motion, ())) | {
+                "origin": origin_of(summary, motion)
+            }
             if vary(summary):
                 del row["mean_error_percent"], row["worst_error_percent"]
             if motion.target.pulse_period is not None:

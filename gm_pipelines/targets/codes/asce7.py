@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.targets.codes.base import Code, Limits
-from gm_pipelines.targets.codes.rules import ENGINEER, Motions
-from gm_pipelines.targets.findings import Finding, at_least
+from gm_pipelines.targets.codes.rules import ENGINEER, Motions, with_pulses
+from gm_pipelines.targets.findings import Finding
 from gm_pipelines.targets.spectrum import Spectrum
 
 MCE_OVER_DESIGN = 1.5
@@ -63,6 +63,4 @@ class Asce7(Code):
         rule, requirement = "Near a fault", "Pulses are present, and matching has kept them"
         if not self.pulse_count:
             return [Finding(rule, requirement, ENGINEER)]
-        found = [(sum(motion.pulse_period is not None for motion in motions), "")]
-        requirement += f": in {self.pulse_count} pairs or more"
-        return [at_least(rule, requirement, self.pulse_count, "{}", found)]
+        return [with_pulses(rule, requirement, motions, self.pulse_count)]

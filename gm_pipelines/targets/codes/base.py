@@ -109,10 +109,11 @@ class Code:
     def limits(self) -> Limits:
         raise NotImplementedError
 
-    @property
-    def spectral_limits(self) -> tuple[float, ...]:
-        """The shares of the required spectrum at which the rules draw a line."""
-        return tuple(share for share in (self.limits.lowest, self.limits.highest) if share < inf)
+    def lines(self, vertical: bool) -> tuple[tuple[float, float], tuple[float, ...]]:
+        """A band, and the shares of the required spectrum at which the rules draw a line there."""
+        if vertical and self.vertical_periods is not self.periods:
+            return self.vertical_band, (self.vertical_limit,)
+        return self.band, tuple(x for x in (self.limits.lowest, self.limits.highest) if x < inf)
 
     @cached_property
     def band(self) -> tuple[float, float]:

@@ -77,6 +77,11 @@ def components_differ(motions: Motions) -> Finding:
     return at_most("Components differ", requirement, SAME, "{:.2f}", alike)
 
 
+def with_pulses(rule: str, requirement: str, motions: Motions, least: int) -> Finding:
+    found = [(sum(motion.pulse_period is not None for motion in motions), "")]
+    return at_least(rule, f"{requirement}: in {least} records or more", least, "{}", found)
+
+
 def from_one_earthquake(recordings: Motions, most: int) -> Finding:
     rule, requirement = "One earthquake", f"At most {most} records from any one earthquake"
     counts = Counter(motion.event for motion in recordings if motion.event)
