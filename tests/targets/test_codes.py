@@ -310,7 +310,10 @@ def test_srp_upper_limit(records, broken):
 
 
 def test_srp_points_below(records, broken):
-    assert broken("srp371", scaled(records["srp371"], 0.9, only="V")) == ["Points below"]
+    periods = np.geomspace(0.02, 10, 271)
+    # Raised where no power is asked for, to a little above what the records were matched to.
+    raised = Spectrum(periods, RG160.vertical(periods) * np.where(periods > 6, 1.13, 1), "m/s2")
+    assert broken("srp371", records["srp371"], vertical_spectrum=raised) == ["Points below"]
 
 
 def test_srp_correlation(records, broken):
