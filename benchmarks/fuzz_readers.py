@@ -28,7 +28,7 @@ from benchmarks.table import print_cells
 from gm_pipelines import read_records
 from gm_pipelines.io.archives import unpack
 from gm_pipelines.io.flatfile import Flatfile
-from gm_pipelines.io.network.events import read_events
+from gm_pipelines.io.network.events import read_events, with_picks
 from gm_pipelines.io.network.stations import read_receivers, read_stations
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table
@@ -164,7 +164,7 @@ def parsers():
 
     def picks(path):
         (catalogue := path.with_name("catalogue.csv")).write_text(EVENTS[0])
-        return read_events(catalogue, path).arrivals(["A"])
+        return with_picks(read_events(catalogue), path).arrivals(["A"])
 
     def cases(read, *seeds):
         return [

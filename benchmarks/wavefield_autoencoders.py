@@ -26,24 +26,23 @@ def _down(inputs, outputs):
 
 
 class Autoencoder(nn.Module):
-    def __init__(self, centre, spread):
+    def __init__(self, centre, spread, components):
         super().__init__()
         self.attributes = AttributeEncoder(32, centre, spread)
-        self.to_channels = nn.Linear(5 * 32, GUIDES - 2)
-        self.encoder, self.context = _down(1 + GUIDES, 2 * LATENT), _down(GUIDES, WIDTH)
+        self.to_channels = nn.Linear(5 * 32, GUIDES - components)
+        self.encoder, self.context = _down(components + GUIDES, 2 * LATENT), _down(GUIDES, WIDTH)
         self.decoder = nn.Sequential(
             *(nn.Conv2d(LATENT + WIDTH, 2 * WIDTH, 3, 1, 1), nn.GroupNorm(8, 2 * WIDTH), nn.SiLU()),
             *(nn.ConvTranspose2d(2 * WIDTH, WIDTH, 4, 2, 1), nn.GroupNorm(8, WIDTH), nn.SiLU()),
         )
         self.detail = nn.Conv2d(GUIDES, WIDTH, 4, 4)
         self.out = nn.Sequential(
-            nn.Conv2d(WIDTH, WIDTH, 3, 1, 1), nn.SiLU(), nn.ConvTranspose2d(WIDTH, 1, 4, 4)
+            nn.Conv2d(WIDTH, WIDTH, 3, 1, 1), nn.SiLU(), nn.ConvTranspose2d(WIDTH, components, 4, 4)
         )
 
-    def guides(self, path, expected, stacked):
-        images = torch.stack([expected + 0.5, torch.log(stacked / 4 + 0.15)], dim=1)
+    def guides(self, path, expected):
         channels = self.to_channels(self.attributes(path).flatten(1))[..., None, None]
-        return torch.cat([images, channels.expand(-1, -1, *expected.shape[1:])], dim=1)
+        return torch.cat([expected + 0.5, channels.expand(-1, -1, *expected.shape[2:])], dim=1)
 
     def decode(self, latent, guides):
         features = self.decoder(torch.cat([latent, self.context(guides)], dim=1))
@@ -53,7 +52,8 @@ class Autoencoder(nn.Module):
 def train_autoencoder(task, store, config, seconds, adversarial):
     """Train for this much CPU time. The VAE-GAN's critic sees reconstructions and samples."""
     torch.manual_seed(0)
-    model, critic = Autoencoder(config.path_centre, config.path_spread), _down(1, 1)
+    model = Autoencoder(config.path_centre, config.path_spread, config.components)
+    critic = _down(config.components, 1)
     optimizers = [torch.optim.AdamW(m.parameters(), betas=(0.5, 0.99)) for m in (model, critic)]
     rng, start = np.random.default_rng(0), time.process_time()
     while (progress := (time.process_time() - start) / seconds) < 1:
@@ -61,6 +61,7 @@ def train_autoencoder(task, store, config, seconds, adversarial):
             optimizer.param_groups[0]["lr"] = 1e-3 * (1 + np.cos(np.pi * progress)) / 2
         batch = task.augment(store.draw(task.recipe.batch_size, rng), rng)
         batch = {key: torch.from_numpy(value).float() for key, value in batch.items()}
+        del batch["weight"]
         clean, guides = batch.pop("clean"), model.guides(**batch)
         mean, log_variance = model.encoder(torch.cat([clean, guides], dim=1)).chunk(2, dim=1)
         rebuilt = model.decode(mean + torch.randn_like(mean) * (log_variance / 2).exp(), guides)
@@ -87,6 +88,7 @@ def _step(optimizer, loss):
 def in_place_of_diffusion(pipe, model):
     """A pipeline with the same prior and phase retrieval, whose samples come from `model`."""
 
+    @torch.no_grad()
     def sample(noise, conditions, *_):
         guides = model.guides(**{k: torch.as_tensor(v).float() for k, v in conditions.items()})
         shape = LATENT, noise.shape[2] // 8, noise.shape[3] // 8

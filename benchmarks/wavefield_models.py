@@ -1,6 +1,6 @@
 """Diffusion with and without augmentation, a conditional VAE and a VAE-GAN (CGM-Wave, A and C).
 
-    python -m benchmarks.wavefield_models DATASET WORK_FOLDER [--steps N] [--split validation]
+    python -m benchmarks.wavefield_models DATASET WORK_FOLDER [--set KEY=VALUE] [--split NAME]
 
 The autoencoders get the CPU time that the diffusion model's steps take, and the same examples.
 Finished runs in WORK_FOLDER are reused. It also gets spectrograms.png, the paper's figure 9.
@@ -10,19 +10,15 @@ import time
 from argparse import ArgumentParser
 from pathlib import Path
 
-import numpy as np
-import torch
 from matplotlib.figure import Figure
 
 from benchmarks.table import print_cells
 from benchmarks.wavefield_autoencoders import in_place_of_diffusion, train_autoencoder
-from gm_pipelines.physics.gather import Gather
-from gm_pipelines.training.recipe import load_recipe
-from gm_pipelines.training.rows import open_splits
+from benchmarks.wavefield_cross_validation import gathers_of, recipe_of
 from gm_pipelines.training.run import train
 from gm_pipelines.training.store import ExampleStore
-from gm_pipelines.wavefield.evaluation import measures
-from gm_pipelines.wavefield.evaluation.results import SEEDS, Comparison
+from gm_pipelines.wavefield.evaluation.comparison import compare
+from gm_pipelines.wavefield.evaluation.scores import NETWORK, PATH, SCORED, Scores
 from gm_pipelines.wavefield.training.task import WavefieldTask
 
 
@@ -35,18 +31,13 @@ def trained(recipe, data, folder):
     return pipe, float(record.read_text())
 
 
-def generate(pipe, gathers, **options):
-    generator = torch.Generator().manual_seed(0)
-    options |= {"num_realisations": SEEDS, "extrapolate": True, "generator": generator}
-    outputs = (pipe(gather.source, gather.receivers, **options) for gather in gathers)
-    return np.concatenate([measures.comparable(o.waveforms, o.start) for o in outputs], axis=1)
-
-
-def draw_spectrograms(comparison, path):
-    rows = {"Recorded": comparison.observed} | {m: x[0] for m, x in comparison.generated.items()}
+def draw_spectrograms(comparison, generated, path):
+    rows = {"Recorded": comparison.observed} | generated
     figure = Figure(figsize=(12, 1.5 * len(rows)), layout="constrained")
     for panels, (name, traces) in zip(figure.subplots(len(rows), 3), rows.items(), strict=True):
-        for axes, cells in zip(panels, measures.log_spectrogram(traces[:3]), strict=True):
+        for axes, cells in zip(
+            panels, comparison.measures.log_spectrogram(traces[:3]), strict=True
+        ):
             axes.imshow(cells.T, "magma", origin="lower", aspect="auto", vmin=cells.max() - 3)
             axes.set_axis_off()
         panels[0].set_title(name, loc="left", fontsize=9)
@@ -57,11 +48,10 @@ def main():
     parser = ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int)
+    parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--split", default="validation")
     options = parser.parse_args()
-    recipe = load_recipe("wavefield-small").changed({"plot_every": 0, "validation_examples": 64})
-    recipe = recipe.changed({"steps": options.steps or recipe.steps})
+    recipe = recipe_of(options.set).changed({"validation_examples": 64})
     plain, augmented = (recipe.changed({"data": {"virtual_receivers": n}}) for n in (0, 10))
     pipe, seconds = trained(plain, options.data, options.work / "plain")
     # A run of one step takes as long to fit the prior and store the examples.
@@ -76,29 +66,17 @@ def main():
         model = train_autoencoder(task, store, config, seconds, adversarial)
         pipelines[name] = in_place_of_diffusion(pipe, model)
 
-    rows = open_splits(options.data)[options.split]
-    gathers = [Gather.from_row(row).within(recipe.data["max_distance_km"]) for row in rows]
-    gathers = list(filter(len, gathers))
-    generated = {name: generate(each, gathers, temperature=1.0) for name, each in pipelines.items()}
-    generated["No network"] = generate(pipe, gathers, temperature=1.0, spectrogram="path")
-    comparison = Comparison(gathers, generated)
-    draw_spectrograms(comparison, options.work / "spectrograms.png")
-    print(f"Each model trained for {seconds:.0f} CPU-seconds. All sample at temperature 1.")
-    left_out, realism = comparison.column("left_out"), comparison.realism()
-    for title, traces in {"Trained stations": ~left_out, "Left-out stations": left_out}.items():
-        if traces.any():
-            scores = comparison.scores(traces)
-            print_cells(
-                [title, *scores["VAE"], "real-or-generated AUC (all stations)"],
-                (
-                    [
-                        name,
-                        *(f"{s.value:.3f}" for s in each.values()),
-                        f"{realism.get(name, np.nan):.2f}",
-                    ]
-                    for name, each in scores.items()
-                ),
-            )
+    recorded = gathers_of(options.data, "train"), gathers_of(options.data, options.split)
+    rows, generated = {}, {}
+    for name, each in pipelines.items():
+        comparison = compare(each, *recorded, realisations=5, seed=0, progress=False)
+        crps, generated[name] = Scores.of(comparison.table).crps, comparison.generated[NETWORK]
+        rows |= {"No network": crps[PATH], name: crps[NETWORK]}
+    draw_spectrograms(comparison, generated, options.work / "spectrograms.png")
+    print(f"Each model trained for {seconds:.0f} CPU-seconds.")
+    print_cells(
+        ["CRPS", *SCORED], ([m, *map("{:.4f}".format, x.values())] for m, x in rows.items())
+    )
 
 
 if __name__ == "__main__":

@@ -43,11 +43,16 @@ def write_made_up_network(folder: Path, earthquakes: int = 20) -> Path:
         source = Source(*CENTRE + rng.uniform(-0.02, 0.02, 2), rng.uniform(2, 5), rng.uniform(1, 3))
         origin, stream = obspy.UTCDateTime(2024, 1, 1) + 86400 * number, obspy.Stream()
         for station, distance in zip(stations.station, source.distances_km(sites), strict=True):
-            waves = wavelet(distance / 5.5, 7) + 2 * wavelet(distance / 3.2, 4)
-            waves += 0.01 * rng.normal(size=len(times))
-            counts = COUNTS_PER_M_S * 10 ** (source.magnitude - 7) / distance * waves
-            header = {"network": "XX", "station": station, "channel": "HHZ", "delta": 0.01}
-            stream += obspy.Trace(counts.astype("float32"), header | {"starttime": origin - 5})
+            p, s = wavelet(distance / 5.5, 7), wavelet(distance / 3.2, 4)
+            for channel, waves in {
+                "HHZ": p + 2 * s,
+                "HHN": p / 2 + 4 * s,
+                "HHE": p / 2 - 3 * s,
+            }.items():
+                waves = waves + 0.01 * rng.normal(size=len(times))
+                counts = COUNTS_PER_M_S * 10 ** (source.magnitude - 7) / distance * waves
+                header = {"network": "XX", "station": station, "channel": channel, "delta": 0.01}
+                stream += obspy.Trace(counts.astype("float32"), header | {"starttime": origin - 5})
         stream.write(folder / "waveforms" / f"{number}.mseed")
         events.append({"event_id": f"quake{number}", "origin_time": origin, **vars(source)})
     pd.DataFrame(events).to_csv(folder / "events.csv", index=False)
@@ -81,10 +86,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         source,
         list(covered.stations.values()),
         names=list(covered.stations),
+        components=pipe.prior.shape[0],
         generator=torch.Generator().manual_seed(0),
     )
     gather.to_stream().write(work / "gather.mseed")
-    print(f"Wrote {len(gather.waveforms)} traces to {work / 'gather.mseed'}")
+    print(f"Wrote the traces of {len(gather.names)} stations to {work / 'gather.mseed'}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ _MODULE_OF = {
     "classify_pulse": "physics.pulses",
     "generate_stripes": "suites.stripes",
     "generate_suite": "suites.generate",
+    "generate_wavefield": "wavefield.folder",
     "group_components": "io.recordings",
     "intensity_measures": "physics.intensity",
     "match_record": "matching.adjust",

@@ -1,6 +1,7 @@
 """The example's made-up network, its dataset and a tiny pipeline, each made once a process.
 
-Its truth is known: P travels at 5.5 km/s, and peaks follow 10^M / distance.
+Its truth is known: P travels at 5.5 km/s and S at 3.2, peaks follow 10^M / distance, and S is
+twice as strong to the north as upwards. It has no picks.
 """
 
 import runpy
@@ -18,13 +19,13 @@ from gm_pipelines.training.rows import open_splits
 from gm_pipelines.training.run import train
 
 SOURCE = Source(46.003, 8.002, 3.5, 2.0)
-P_SPEED = 5.5
+P_SPEED, S_SPEED = 5.5, 3.2
 QUICK = {"steps": 3, "batch_size": 2, "plot_every": 0, "validation_examples": 2}
 TINY = load_recipe("wavefield-small").changed(
     QUICK
     | {
         "model": {"widths": (8, 8), "encoder_width": 8, "inference_steps": 2},
-        "data": {"ranks": (3, 9), "prior_steps": 6},
+        "data": {"ranks": (3, 9), "prior_steps": 6, "window": (-1.5, 12), "high_corner": 15},
     }
 )
 _scratch = TemporaryDirectory()

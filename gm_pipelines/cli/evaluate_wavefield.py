@@ -10,8 +10,8 @@ from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.picking import Picker, aic_picker
 from gm_pipelines.training.rows import open_splits
+from gm_pipelines.wavefield.evaluation.measures import CALIBRATED_REALISATIONS
 from gm_pipelines.wavefield.evaluation.report import wavefield_report
-from gm_pipelines.wavefield.evaluation.results import NETWORK, SPREAD_REALISATIONS
 from gm_pipelines.wavefield.evaluation.run import evaluate_wavefields
 from gm_pipelines.wavefield.pipeline import WavefieldPipeline
 
@@ -23,7 +23,7 @@ def evaluate_wavefield(
     out: str | Path,
     *,
     name: str = "A wavefield pipeline",
-    samples: int = SPREAD_REALISATIONS,
+    samples: int = CALIBRATED_REALISATIONS,
     records: int | None = None,
     picker: Picker = aic_picker,
     seed: int = 0,
@@ -49,7 +49,8 @@ def evaluate_wavefield(
             progress=progress,
         )
         figures: dict[str, Any] = {"source": source, **asdict(evaluation.figures)}
-        figures["headline"] = next(iter(figures["scores"].values()))[NETWORK]
+        first = next(iter(figures["scores"].values()))
+        figures["headline"] = {key: first[key] for key in ("coverage", "crps_over_nearest")}
         subtitle = "{checkpoint}, on the {split} split of {data}".format(**source)
         (folder / "figures.json").write_text(json.dumps(figures, indent=1) + "\n")
         (folder / "report.html").write_text(wavefield_report(evaluation, subtitle), "utf-8")

@@ -2,14 +2,15 @@
 
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, echo
 
+from gm_pipelines.cli.options import Device, Overwrite, text
+from gm_pipelines.wavefield import DEFAULT_MODEL
+
 if TYPE_CHECKING:
     from gm_pipelines.physics.arrays import Array
-
-DEFAULT_MODEL = "wavefield-campi-flegrei"
 
 Line = tuple[float, float, float, float, int]
 Grid = tuple[float, float, float, float, int, int]
@@ -17,98 +18,117 @@ Grid = tuple[float, float, float, float, int, int]
 
 def wavefield(
     source: Annotated[
-        tuple[float, float, float, float],
-        Option(metavar="LAT LON DEPTH_KM MAGNITUDE", help="The earthquake."),
+        tuple[float, float, float, float], text("LAT LON DEPTH_KM MAGNITUDE", "The earthquake.")
     ],
-    out: Annotated[Path, Option(metavar="FOLDER", help="Where the files go.")] = Path("wavefield"),
+    out: Annotated[Path, text("FOLDER", "Where the files go.")] = Path("wavefield"),
     receiver: Annotated[
-        list[str] | None,
-        Option(metavar="LAT,LON", help="A receiver; repeat for more. By default, the stations."),
+        list[str] | None, text("LAT,LON", "A receiver; repeat for more. By default, the stations.")
     ] = None,
-    receivers: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of receivers, or StationXML.")
-    ] = None,
+    receivers: Annotated[Path | None, text("FILE", "A table of receivers, or StationXML.")] = None,
     line: Annotated[
-        Line | None, Option(metavar="LAT LON LAT LON COUNT", help="Receivers between two ends.")
+        Line | None, text("LAT LON LAT LON COUNT", "Receivers between two ends.")
     ] = None,
     grid: Annotated[
-        Grid | None,
-        Option(metavar="LAT LON LAT LON ROWS COLUMNS", help="Receivers between two corners."),
+        Grid | None, text("LAT LON LAT LON ROWS COLUMNS", "Receivers between two corners.")
     ] = None,
     num_realisations: Annotated[
-        int, Option("-n", "--num-realisations", metavar="N", help="Realisations of the source.")
+        int, text("N", "Realisations of the source.", "-n", "--num-realisations")
     ] = 1,
-    seed: Annotated[int | None, Option(metavar="N", help="By default a new one.")] = None,
-    format: Annotated[str, Option(metavar="mseed|sac", help="The waveform files.")] = "mseed",
+    components: Annotated[int, text("1|3", "The vertical, or Z, N and E.")] = 1,
+    seed: Annotated[int | None, text("N", "By default a new one.")] = None,
+    format: Annotated[str, text("mseed|sac", "The waveform files.")] = "mseed",
     origin_time: Annotated[
-        str, Option(metavar="TIME", help="The origin time that the files carry, in UTC.")
+        str, text("TIME", "The origin time that the files carry, in UTC.")
     ] = "2000-01-01T00:00:00",
     animation: Annotated[bool, Option("--animation", help="Also write animation.gif.")] = False,
+    periods: Annotated[
+        list[float] | None,
+        text(
+            "SECONDS", "Of Sa; repeat for more. By default 0.1, 0.3 and 1.", "--period", "--periods"
+        ),
+    ] = None,
+    percentiles: Annotated[
+        list[float] | None,
+        text(
+            "P", "To map; repeat for more. By default 50 and 84.", "--percentile", "--percentiles"
+        ),
+    ] = None,
+    exceed: Annotated[
+        list[str] | None,
+        text("MEASURE=LEVEL", "Map how often it is exceeded, as PGV=0.01 (m/s) or PGA=0.5 (m/s2)."),
+    ] = None,
+    median: Annotated[
+        bool, Option("--median", help="The median earthquake, in place of a draw.")
+    ] = False,
+    peak_spread: Annotated[float, text("FACTOR", "Scales the scatter of peaks.")] = 1.0,
+    site_spread: Annotated[float, text("FACTOR", "Scales the variety of unknown sites.")] = 1.0,
+    temperature: Annotated[float, text("FACTOR", "Scales the variety of spectrograms.")] = 1.0,
     extrapolate: Annotated[
         bool, Option("--extrapolate", help="Allow what lies outside the training data.")
     ] = False,
     model: Annotated[
-        str, Option(metavar="NAME", help="A bundled checkpoint, a folder or a Hub id.")
+        str, text("NAME", "A bundled checkpoint, a folder or a Hub id.")
     ] = DEFAULT_MODEL,
-    steps: Annotated[
-        int | None, Option(metavar="N", help="Noise levels. By default, the checkpoint's.")
+    num_inference_steps: Annotated[
+        int | None, text("N", "Noise levels. By default, the checkpoint's.", "--steps")
     ] = None,
-    temperature: Annotated[
-        float | None, Option(metavar="T", help="Variety of shape and phase; 1 is all of it.")
-    ] = None,
-    peak_spread: Annotated[
-        float, Option(metavar="FACTOR", help="Scales the scatter of peaks; 0 gives medians.")
-    ] = 1.0,
-    site_spread: Annotated[
-        float, Option(metavar="FACTOR", help="1 also draws the amplification of unknown sites.")
-    ] = 0.0,
-    phase_retrieval: Annotated[
-        str, Option(metavar="METHOD", help="prm, prm-thorough or griffin-lim.")
-    ] = "prm",
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace earlier output in that folder.")
-    ] = False,
+    phase_retrieval: Annotated[str, text("METHOD", "prm, prm-thorough or griffin-lim.")] = "prm",
+    device: Device = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Generate an earthquake's waveforms across a local network, with a section and a map."""
+    """Generate an earthquake's waveforms across a local network, with maps of its shaking."""
     from gm_pipelines import limits
-    from gm_pipelines.io.atomic import staged_folder
-    from gm_pipelines.io.network.export import FORMATS
-    from gm_pipelines.io.network.tables import parse_time
     from gm_pipelines.physics.source import MAX_REALISATIONS, Source
 
-    earthquake, origin = Source(*source), parse_time(origin_time)
+    earthquake, levels = Source(*source), dict(map(_level, exceed or ()))
+    if len(levels) < len(exceed or ()):
+        raise ValueError("`exceed` takes one level for each measure.")
     positions, names = _receivers(receiver, receivers, line, grid)
     limits.count("`num_realisations`", num_realisations, MAX_REALISATIONS)
     seed = secrets.randbelow(2**31) if seed is None else seed
-    limits.within("`seed`", seed, (0, 2**63 - 1))
-    if format.lower() not in FORMATS:
-        raise ValueError(f"--format is {' or '.join(FORMATS)}, not {format!r}.")
 
-    with staged_folder(out, overwrite) as folder:
-        import torch
+    from gm_pipelines.wavefield.folder import PERCENTILES, generate_wavefield
 
-        from gm_pipelines.wavefield.folder import write_wavefield
-        from gm_pipelines.wavefield.pipeline import WavefieldPipeline
+    output = generate_wavefield(
+        earthquake,
+        positions,
+        out,
+        seed=seed,
+        format=format,
+        origin_time=origin_time,
+        animation=animation,
+        periods=periods or None,
+        percentiles=percentiles or PERCENTILES,
+        exceed=levels,
+        model=model,
+        device=device,
+        overwrite=overwrite,
+        names=names,
+        num_realisations=num_realisations,
+        components=components,
+        median=median,
+        peak_spread=peak_spread,
+        site_spread=site_spread,
+        temperature=temperature,
+        extrapolate=extrapolate,
+        num_inference_steps=num_inference_steps,
+        phase_retrieval=phase_retrieval,
+    )
+    traces, kind = (
+        len(output.names) * num_realisations,
+        "vertical" if components == 1 else "three-component",
+    )
+    echo(f"Wrote {traces:,} {kind} traces in {output.units} to {out}, with seed {seed}.")
 
-        pipe = WavefieldPipeline.from_pretrained(model)
-        if positions is None:
-            positions, names = pipe.prior.covered.stations_near(earthquake)
-        output: Any = pipe(
-            earthquake,
-            positions,
-            num_realisations=num_realisations,
-            names=names,
-            extrapolate=extrapolate,
-            phase_retrieval=phase_retrieval,
-            temperature=temperature,
-            peak_spread=peak_spread,
-            site_spread=site_spread,
-            num_inference_steps=steps,
-            generator=torch.Generator().manual_seed(seed),
-        )
-        write_wavefield(output, folder, origin, format.lower(), animation)
-    traces = len(positions) * num_realisations
-    echo(f"Wrote {traces:,} vertical traces in {output.units} to {out}, with seed {seed}.")
+
+def _level(typed: str) -> tuple[str, float]:
+    measure, _, level = typed.partition("=")
+    try:
+        return measure, float(level)
+    except ValueError:
+        raise ValueError(
+            f"`exceed` is a measure and a level, as PGV=0.01, not {typed!r}."
+        ) from None
 
 
 def _receivers(

@@ -12,6 +12,7 @@ from gm_pipelines.physics.geography import checked_positions, to_kilometres
 
 DEPTH_RANGE_KM = (-9.0, 700.0)
 MAGNITUDE_RANGE = (-5.0, 10.0)
+FASTEST_P = 8.5  # km/s, at the top of the mantle
 MAX_REALISATIONS = 1000  # of one source in one call
 
 

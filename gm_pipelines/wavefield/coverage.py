@@ -12,12 +12,14 @@ from gm_pipelines.physics.source import Source
 
 Span = Sequence[float]
 
-# How far past the training data a request may go before it counts as extrapolation.
+# How far past the training data a request may go before it counts as extrapolation. In a network
+# larger than _LOCAL_KM, the lengths grow in proportion.
+_LOCAL_KM = 30.0
 _EPICENTRE_MARGIN_KM = 3.0
 _DEPTH_MARGIN_KM = 1.5
 _MAGNITUDE_MARGIN = 0.5
 _DISTANCE_MARGIN_KM = 3.0
-_FARTHEST_KM = 200.0  # beyond this P comes after the window's end, whatever the velocity
+_FARTHEST_KM = 200.0  # beyond this a position can only be a slip
 
 
 def _span(values: Array) -> list[float]:
@@ -66,10 +68,21 @@ class Coverage:
         (south, west), (north, east) = to_degrees(np.c_[self.east_km, self.north_km], self.centre)
         return f"latitude {south:.3f} to {north:.3f}, longitude {west:.3f} to {east:.3f}"
 
+    @property
+    def reach_km(self) -> float:
+        """The longest trained distance, with room for its rounding."""
+        return self.distance_km[1] + 1e-3
+
+    @property
+    def _size(self) -> float:
+        return max(1.0, self.distance_km[1] / _LOCAL_KM)
+
     def stations_near(self, source: Source) -> tuple[Array, list[str]]:
         """Positions and names of the stations within the trained distances, or else of all."""
         names, positions = np.array(list(self.stations)), np.array(list(self.stations.values()))
-        near = source.distances_km(positions) <= self.distance_km[1] + _DISTANCE_MARGIN_KM
+        near = (
+            source.distances_km(positions) <= self.distance_km[1] + self._size * _DISTANCE_MARGIN_KM
+        )
         near |= not near.any()
         return positions[near], names[near].tolist()
 
@@ -77,7 +90,7 @@ class Coverage:
         spans = zip(
             to_kilometres(epicentre, self.centre), (self.east_km, self.north_km), strict=True
         )
-        return not any(_outside(km, span, _EPICENTRE_MARGIN_KM) for km, span in spans)
+        return not any(_outside(km, span, self._size * _EPICENTRE_MARGIN_KM) for km, span in spans)
 
     def _check_mistakes(self, source: Source, receivers: Array) -> None:
         """Refuse what can only be a slip, even when extrapolating."""
@@ -85,9 +98,9 @@ class Coverage:
             away, if_swapped = (
                 np.hypot(*to_kilometres(x, self.centre).T) for x in (positions, positions[:, ::-1])
             )
-            if (far := away > _FARTHEST_KM).any():
+            if (far := away > self._size * _FARTHEST_KM).any():
                 latitude, longitude = positions[first := far.argmax()]
-                swapped = if_swapped[first] <= _FARTHEST_KM
+                swapped = if_swapped[first] <= self._size * _FARTHEST_KM
                 raise ValueError(
                     f"The {what} at latitude {latitude:g}, longitude {longitude:g} is far from the "
                     f"network; the model was trained on earthquakes at {self.epicentres}."
@@ -107,7 +120,7 @@ class Coverage:
         distances = source.distances_km(receivers)
         if not self._holds(source.epicentre):
             problem = f"The source is at {source.latitude:g}, {source.longitude:g}", self.epicentres
-        elif _outside(source.depth_km, self.depth_km, _DEPTH_MARGIN_KM):
+        elif _outside(source.depth_km, self.depth_km, self._size * _DEPTH_MARGIN_KM):
             problem = (
                 f"The depth is {source.depth_km:g} km",
                 "{:g} to {:g} km".format(*self.depth_km),
@@ -117,7 +130,7 @@ class Coverage:
                 f"The magnitude is {source.magnitude:g}",
                 "{:g} to {:g}".format(*self.magnitude),
             )
-        elif distances.max() > self.distance_km[1] + _DISTANCE_MARGIN_KM:
+        elif distances.max() > self.distance_km[1] + self._size * _DISTANCE_MARGIN_KM:
             latitude, longitude = receivers[distances.argmax()]
             problem = (
                 f"The receiver at {latitude:g}, {longitude:g} is "

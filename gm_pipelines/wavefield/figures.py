@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.animation import FuncAnimation, PillowWriter
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LogNorm, SymLogNorm
+from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from gm_pipelines.physics.arrays import Array
@@ -15,9 +15,10 @@ from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.geography import to_kilometres
 
 GENERATED, RECORDED, OTHER = "#1f5fa8", "#222222", "#d9730d"
+P_COLOUR, S_COLOUR = "tab:red", "tab:green"
 _MOST_WIGGLES = 120
 _MOST_LABELS = 30
-_FRAME_STEP = 0.08  # s
+_MOST_FRAMES, _FRAMES_A_SECOND = 150, 12
 
 
 def plain(text: str) -> str:
@@ -32,7 +33,7 @@ def draw_wiggles(axes: Axes, gather: Gather, levels: Array, height: float, colou
     lines = [np.c_[times, level + height * x] for level, x in zip(levels, scaled, strict=True)]
     axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.55))
     axes.autoscale()
-    axes.set(xlim=(-1, min(times[-1], 12)), xlabel="Time after the origin (s)")
+    axes.set(xlim=(times[0], times[-1]), xlabel="Time after the origin (s)")
 
 
 def along_line(receivers: Array) -> Array | None:
@@ -52,7 +53,7 @@ def _title(gather: Gather) -> str:
 
 
 def record_section(gather: Gather) -> Figure:
-    """Traces by position along a line of receivers, or else by distance."""
+    """Traces by position along a line of receivers, or else by distance, with P and S times."""
     along = along_line(gather.receivers)
     levels = gather.distances_km if along is None else along
     picked = np.linspace(0, len(gather) - 1, min(len(gather), _MOST_WIGGLES)).round().astype(int)
@@ -61,11 +62,13 @@ def record_section(gather: Gather) -> Figure:
     axes = figure.subplots()
     height = max(np.ptp(levels), 0.1) / np.clip(len(shown), 20, 60)
     draw_wiggles(axes, gather.select(shown), levels[shown], height, GENERATED)
+    for times, colour in ((gather.p_times, P_COLOUR), (gather.s_times, S_COLOUR)):
+        axes.plot(times[shown], levels[shown], "|" if along is None else "-", color=colour, lw=0.7)
     if len(gather) <= _MOST_LABELS and along is None:
         labelled = -np.inf
         for level, name in zip(levels[shown], gather.stations[shown], strict=True):
             if level - labelled > 0.4 * height:  # or the names would overprint
-                axes.text(12.05, labelled := level, plain(name), fontsize=7, va="center")
+                axes.text(gather.end, labelled := level, f" {plain(name)}", fontsize=7, va="center")
     share = f"{len(shown)} of {len(gather):,} traces, " * (len(shown) < len(gather))
     axes.set_title(f"{_title(gather)}; {share}each scaled to its peak", fontsize=10)
     axes.set_ylabel("Hypocentral distance (km)" if along is None else "Along the line (km)")
@@ -94,13 +97,22 @@ def _map(gather: Gather, values: Array, label: str, **colours: Any) -> tuple[Fig
     axes.set_aspect(1 / np.cos(np.radians(latitude)), adjustable="datalim")
     axes.ticklabel_format(useOffset=False)
     axes.set(xlabel="Longitude (°)", ylabel="Latitude (°)", title=_title(gather))
-    figure.colorbar(marks, label=f"{label} ({plain(gather.units)})")
+    figure.colorbar(marks, label=plain(label))
     return figure, marks
 
 
 def peak_map(gather: Gather) -> Figure:
     peaks = np.abs(gather.waveforms).max(axis=1)
-    return _map(gather, peaks, "Peak vertical motion", norm=LogNorm(), cmap="magma_r")[0]
+    return _map(
+        gather, peaks, f"Peak vertical motion ({gather.units})", norm=LogNorm(), cmap="magma_r"
+    )[0]
+
+
+def shaking_map(gather: Gather, values: Array, label: str, shares: bool = False) -> Figure:
+    """Levels of shaking at the receivers or, with `shares`, probabilities."""
+    return _map(
+        gather, values, label, norm=Normalize(0, 1) if shares else LogNorm(), cmap="magma_r"
+    )[0]
 
 
 def write_animation(gather: Gather, path: Path) -> None:
@@ -108,7 +120,11 @@ def write_animation(gather: Gather, path: Path) -> None:
     largest = float(np.abs(gather.waveforms).max())
     norm = SymLogNorm(0.02 * largest, vmin=-largest, vmax=largest)
     figure, marks = _map(
-        gather, gather.waveforms[:, 0], "Vertical motion", norm=norm, cmap="RdBu_r"
+        gather,
+        gather.waveforms[:, 0],
+        f"Vertical motion ({gather.units})",
+        norm=norm,
+        cmap="RdBu_r",
     )
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # the layout is the slow part, and does not change
@@ -118,6 +134,6 @@ def write_animation(gather: Gather, path: Path) -> None:
         marks.axes.set_title(f"{_title(gather)}: {gather.start + sample * gather.dt:5.2f} s")
         return []
 
-    step = round(_FRAME_STEP / gather.dt)
+    step = max(round(gather.end / gather.dt / _MOST_FRAMES), 1)
     samples = range(round(-gather.start / gather.dt), gather.waveforms.shape[1], step)
-    FuncAnimation(figure, show, samples).save(path, PillowWriter(round(1 / _FRAME_STEP)), dpi=70)
+    FuncAnimation(figure, show, samples).save(path, PillowWriter(_FRAMES_A_SECOND), dpi=70)

@@ -112,6 +112,7 @@ class InterpolatedGather:
             p_times=p_times,
             s_times=np.full(count, np.nan),
             left_out=np.zeros(count, bool),
+            horizontals=None,
         )
 
 

@@ -11,6 +11,7 @@ from diffusers.utils import BaseOutput
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.source import Source
+from gm_pipelines.wavefield.shaking import Shaking
 
 if TYPE_CHECKING:
     from obspy import Stream, UTCDateTime
@@ -34,11 +35,11 @@ def receiver_names(count: int, names: Sequence[str] | None = None) -> list[str]:
 
 @dataclass
 class WavefieldOutput(BaseOutput):
-    """Vertical motion in `units`, from `start` seconds after the origin, every `dt` seconds.
+    """Motion in `units` and `band` (Hz), from `start` s after the origin, every `dt` s.
 
-    `waveforms` is (receivers, samples), or (realisations, receivers, samples) if a number of
-    realisations was asked for. `p_times` are the model's own, or NaN if it has none. After a
-    list of sources, `source` and `p_times` have an entry for each realisation.
+    `waveforms` is ([realisations,] receivers, [3,] samples), with components in the order Z, N, E.
+    `p_times` and `s_times` are the model's own, or NaN if it has none. After a list of sources,
+    they and `source` have an entry for each realisation.
     """
 
     waveforms: Array
@@ -49,6 +50,9 @@ class WavefieldOutput(BaseOutput):
     receivers: Array
     names: list[str]
     p_times: Array
+    s_times: Array
+    components: int
+    band: tuple[float, float]
 
     @property
     def times(self) -> Array:
@@ -56,26 +60,46 @@ class WavefieldOutput(BaseOutput):
 
     @property
     def realisations(self) -> Array:
-        """The waveforms, always as (realisations, receivers, samples)."""
-        return self.waveforms.reshape(-1, *self.waveforms.shape[-2:])
+        """The waveforms, always with a first axis of realisations."""
+        return self.waveforms.reshape(-1, *self.waveforms.shape[-2 - (self.components > 1) :])
+
+    @property
+    def motion(self) -> Array:
+        """The waveforms, always as (realisations, receivers, components, samples)."""
+        return self.waveforms.reshape(
+            -1, len(self.names), self.components, self.waveforms.shape[-1]
+        )
 
     def gather(self, realisation: int = 0) -> Gather:
+        motion, own = (
+            self.motion[realisation],
+            realisation if self.p_times.ndim > 1 else slice(None),
+        )
         return Gather(
             event_id="synthetic",
             source=self.source if isinstance(self.source, Source) else self.source[realisation],
             stations=np.array(self.names),
             receivers=self.receivers,
-            waveforms=self.realisations[realisation],
+            waveforms=motion[:, 0],
             dt=self.dt,
             start=self.start,
             units=self.units,
-            p_times=self.p_times if self.p_times.ndim == 1 else self.p_times[realisation],
-            s_times=np.full(len(self.names), np.nan),
+            p_times=self.p_times[own],
+            s_times=self.s_times[own],
             left_out=np.zeros(len(self.names), bool),
+            horizontals=motion[:, 1:] if self.components > 1 else None,
+            band=self.band,
         )
 
+    def shaking(self, periods: Sequence[float] = (), damping: float = 0.05) -> Shaking:
+        """PGV, PGA and Sa at `periods` for each realisation and receiver.
+
+        They are RotD50 of the horizontals or, with one component, the vertical's.
+        """
+        return Shaking.of(self.motion, self.dt, self.units, self.band, periods, damping)
+
     def to_stream(self, origin_time: "UTCDateTime | str" = "2000-01-01") -> "Stream":
-        """One trace a receiver and realisation, with coordinates and SAC headers.
+        """One trace a receiver, component and realisation, with coordinates and SAC headers.
 
         With several realisations, the location code numbers them in base 36.
         """

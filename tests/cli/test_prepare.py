@@ -21,7 +21,10 @@ def test_a_networks_options_reach_its_preparation():
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [(NETWORK[:2], "needs both"), ([*NETWORK, "--units", "g"], "--units is for strong motion")],
+    [
+        ([*NETWORK, "--dt", "1"], "--dt is for strong"),
+        (["--network", "--seed", "1"], "--seed is for"),
+    ],
 )
 def test_options_of_the_two_kinds_do_not_mix(words, cause):
     with pytest.raises(ValueError, match=cause):

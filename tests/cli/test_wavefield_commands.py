@@ -43,6 +43,29 @@ def test_miniseed_holds_the_pipelines_traces_with_coordinates_beside_it(wavefiel
             assert np.asarray(image).std() > 10
 
 
+def test_three_components_with_tables_and_maps_of_shaking(wavefield):
+    out = wavefield("--components 3 -n 4 --period 0.2 --percentile 50 --exceed pgv=2e-6")
+    stream, inventory = (
+        obspy.read(out / "wavefield-3.mseed"),
+        obspy.read_inventory(out / "stations.xml"),
+    )
+    directions = [inventory.get_orientation(trace.id) for trace in stream.select(station="B")]
+    assert sorted((d["dip"], d["azimuth"]) for d in directions) == [(-90, 0), (0, 0), (0, 90)]
+    table, statistics = (
+        pd.read_csv(out / f"{name}.csv") for name in ("shaking", "shaking_statistics")
+    )
+    pgv = table.set_index(["station", "realisation"])["RotD50 PGV (m/s)"]["B"]
+    north, east = (stream.select(station="B", component=c)[0].data for c in "NE")
+    angles = np.radians(np.arange(180))[:, None]
+    rotated = np.abs(north * np.cos(angles) + east * np.sin(angles)).max(axis=1)
+    assert pgv[3] == pytest.approx(np.median(rotated), rel=0.03)
+    at_b = statistics.set_index("station").loc["B"]
+    assert at_b["RotD50 PGV (m/s), percentile 50"] == pytest.approx(pgv.median(), rel=1e-4)
+    assert at_b["RotD50 PGV (m/s), share over 2e-06"] == (pgv > 2e-6).mean()
+    maps = {path.stem for path in (out / "maps").iterdir()}
+    assert maps == {"PGV_p50", "PGA_p50", "Sa_0.2_p50", "PGV_over_2e-06"}
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_stops_the_writing_of_miniseed(tmp_path):
     (tmp_path / "gather.mseed").symlink_to("/dev/full")
@@ -51,7 +74,7 @@ def test_a_full_disk_stops_the_writing_of_miniseed(tmp_path):
 
 
 def test_sac_realisations_and_an_animation_of_a_grid(wavefield, monkeypatch):
-    monkeypatch.setattr(wavefield_figures, "_FRAME_STEP", 1.0)
+    monkeypatch.setattr(wavefield_figures, "_MOST_FRAMES", 12)
     out = wavefield(
         "--grid 46 8 46.02 8.03 2 3 -n 2 --format sac --animation --origin-time 2024-01-01T10:00:00"
     )
@@ -71,6 +94,11 @@ def test_sac_realisations_and_an_animation_of_a_grid(wavefield, monkeypatch):
         ("--receiver 46", "pairs"),
         ("--receiver 46,8 --line 46 8 46 8.1 5", "only one"),
         ("--line 46 8 47 8 5", "--extrapolate"),
+        ("--exceed PGV=0.01", "--num-realisations|-n"),
+        ("-n 2 --exceed PGD=1", "no measure 'PGD'"),
+        ("-n 2 --exceed PGV", "as PGV=0.01"),
+        ("--period 30", "--period"),
+        ("--device abacus", "--device"),
         ("--format segy", "mseed or sac"),
     ],
 )
@@ -81,15 +109,24 @@ def test_a_refused_request_writes_nothing(wavefield, tmp_path, options, cause):
 
 
 def test_the_evaluation_reports_every_comparison_and_uses_the_given_picker(tmp_path):
-    options = {"records": 2, "name": "<b>tiny</b>", "picker": lambda trace, dt: (1.0, np.nan)}
+    options = {"records": 1, "name": "<b>tiny</b>", "picker": lambda trace, dt: (1.0, np.nan)}
     evaluate_wavefield(tiny_pipeline(), dataset(), "validation", tmp_path / "out", **options)
     figures = json.loads((tmp_path / "out/figures.json").read_text())
-    assert "left-out stations" in figures["scores"]
-    assert len(figures["scores"]["trained stations"]) == 4
-    assert figures["headline"]["onset"]["value"] < 0.05
+    trained, left_out = figures["scores"].values()
+    assert (left_out["stations"], len(trained["crps"])) == (["XX.F"], 4)
+    assert trained["onset"]["Pipeline"] < 0.05
+    assert set(figures["headline"]["coverage"]) == {"peak", "centroid frequency", "D5-75"}
+    assert figures["max_distance_km"] == tiny_pipeline().prior.covered.distance_km[1]
     assert [list(phases) for phases in figures["arrivals"].values()] == [["P"], ["P"]]
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 5
     assert "<b>tiny" not in page
-    for text in ("Spread", "Griffin-Lim", "NCC, frequency", "Nearest recording", "at XX.F."):
+    for text in (
+        "Coverage",
+        "Griffin-Lim",
+        "NCC, frequency",
+        "Nearest eight",
+        "Slowness",
+        "at XX.F.",
+    ):
         assert text in page

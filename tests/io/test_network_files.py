@@ -5,10 +5,10 @@ import pytest
 from obspy import UTCDateTime
 from obspy.core import event as quakeml
 
-from gm_pipelines.io.network.events import read_events
+from gm_pipelines.io.network.events import read_events, with_picks
 from gm_pipelines.io.network.stations import find_channel, read_receivers, read_stations
 from gm_pipelines.io.network.tables import parse_time
-from gm_pipelines.io.network.waveforms import WaveformFiles
+from gm_pipelines.io.network.waveforms import Waveforms
 from gm_pipelines.physics.source import Source
 
 ORIGIN = UTCDateTime(2023, 10, 19, 4, 0, 38.5)
@@ -96,21 +96,21 @@ def test_an_event_without_a_depth_is_left_out_and_counted(file, unknown):
     assert catalogue.left_out == {"earthquakes, no depth_km": 1}
 
 
-def with_picks(file, *picks):
+def picked(file, *picks):
     lines = (f"{where},2023-10-19T{time}\n" for where, time in picks)
     table = file("event_id,network,station,phase,time\n" + "".join(lines), "picks.csv")
-    return read_events(file(EVENTS + EVENT), table)
+    return with_picks(read_events(file(EVENTS + EVENT)), table)
 
 
 def test_picks_in_another_time_zone_or_of_another_catalogue_are_refused(file):
     with pytest.raises(ValueError, match="UTC"):
-        with_picks(file, ("a,,A,P", "06:00:40")).arrivals(["IV.A"])
+        picked(file, ("a,,A,P", "06:00:40")).arrivals(["IV.A"])
     with pytest.raises(ValueError, match="no P or S pick"):
-        with_picks(file, ("b,,A,P", "04:00:40"))
+        picked(file, ("b,,A,P", "04:00:40"))
 
 
 def test_every_pick_is_used_or_counted(file):
-    catalogue = with_picks(
+    catalogue = picked(
         file,
         ("a,IR,A,P", "04:00:40"),
         ("a,,A,S", "04:00:41"),
@@ -158,6 +158,14 @@ def test_real_stationxml_agrees_with_the_table(data):
     assert (ours.latitude, ours.units) == (pytest.approx(theirs.latitude, abs=1e-3), theirs.units)
 
 
+def test_stations_in_physical_units_need_no_sensitivity_but_counts_do(file):
+    stations = read_stations(file("station,lat,lon,units\nA,40.8,14.1,nm/s\n"))
+    channel = find_channel(stations, "IV.A..HHN", ORIGIN)
+    assert (channel.sensitivity, channel.units) == (1, "nm/s")
+    with pytest.raises(ValueError, match="need a column of sensitivity"):
+        read_stations(file("station,lat,lon,units\nA,40.8,14.1,counts/(m/s)\n"))
+
+
 def test_receivers_need_no_names(file):
     positions, names = read_receivers(file("lon,lat\n14.1,40.8\n14.2,40.9\n"))
     assert (positions.tolist(), names) == ([[40.8, 14.1], [40.9, 14.2]], None)
@@ -166,4 +174,4 @@ def test_receivers_need_no_names(file):
 def test_a_pickled_stream_is_never_loaded(tmp_path):
     (tmp_path / "trace.mseed").write_bytes(pickle.dumps(obspy.read(), protocol=2))
     with pytest.raises(ValueError, match="no miniSEED or SAC"):
-        WaveformFiles.scan(tmp_path)
+        Waveforms.scan(tmp_path)

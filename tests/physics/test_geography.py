@@ -6,7 +6,6 @@ from obspy.geodetics import gps2dist_azimuth
 
 from gm_pipelines.physics.geography import receiver_grid, receiver_line, to_degrees, to_kilometres
 from gm_pipelines.physics.source import Source
-from gm_pipelines.wavefield.draws import RandomField
 
 offsets = st.floats(0.01, 15) | st.floats(-15, -0.01)
 
@@ -47,9 +46,3 @@ def test_a_huge_grid_is_refused():
 def test_an_impossible_source_is_refused_with_the_cause(values, cause):
     with pytest.raises(ValueError, match=cause):
         Source(*values)
-
-
-def test_a_random_field_has_its_stated_correlation():
-    distances = np.array([0, 0.1, 0.5, 1.0, 3.0])
-    values = RandomField(0.5, 20_000, np.random.default_rng(0))(np.c_[distances, 0 * distances])
-    assert np.cov(values)[0] == pytest.approx(np.exp(-2 * distances**2), abs=0.12)

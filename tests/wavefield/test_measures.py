@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from gm_pipelines.wavefield.evaluation import measures
-from gm_pipelines.wavefield.evaluation.results import Estimate, NearestRecording
+from gm_pipelines.wavefield.evaluation.baseline import NearestRecordings
+from gm_pipelines.wavefield.evaluation.physics import slownesses
+from gm_pipelines.wavefield.models.axis import Axis
 
 from ..networks import dataset, gathers
+
+MEASURES = measures.Measures(Axis(-1.5, 1350, 0.01, (0.5, 15)))
 
 
 @pytest.fixture(scope="module")
@@ -14,12 +18,17 @@ def train():
     return gathers(dataset())
 
 
-def test_measures_of_a_scaled_reversed_and_delayed_copy(train):
-    observed = measures.comparable(train[0].waveforms, -2)
-    scaled = measures.trace_errors(-10 * observed, observed)
-    assert (scaled["peak"], scaled["onset"]) == (pytest.approx(1), pytest.approx(0))
-    late = measures.trace_errors(measures.comparable(train[0].waveforms, -1.85), observed)
-    assert late["onset"] == pytest.approx(0.15, abs=0.011)
+def test_the_quantities_of_a_steady_sine():
+    assert (MEASURES.axis.inner_band, MEASURES.start, len(MEASURES.times)) == ((1, 12), -1, 1270)
+    sine = 3 * np.cos(2 * np.pi * 5 * MEASURES.times)
+    assert 10 ** MEASURES.quantities(sine) == pytest.approx([3, 5, 0.7 * 12.7], rel=0.02)
+
+
+def test_the_crps_and_the_coverage_of_a_calibrated_model():
+    truth, *ensemble = np.random.default_rng(0).standard_normal((20, 20_000))
+    for members in (np.array(ensemble), np.array(ensemble[:3])):
+        assert measures.crps(members, truth).mean() == pytest.approx(np.pi**-0.5, abs=0.01)
+    assert measures.covered(np.array(ensemble), truth).mean() == pytest.approx(0.8, abs=0.01)
 
 
 def test_the_papers_errors_of_a_doubled_sine():
@@ -30,30 +39,21 @@ def test_the_papers_errors_of_a_doubled_sine():
     assert errors["NCC, time"] == pytest.approx(errors["NCC, frequency"]) == 1
 
 
-def test_a_calibrated_model_has_a_spread_of_80_percent():
-    peaks = np.random.default_rng(0).lognormal(size=(20, 5000))
-    inside = measures.within_spread(peaks[1:], peaks[0])
-    low, high = Estimate.of(np.mean, inside, np.arange(5000) // 50).interval
-    assert inside.mean() == pytest.approx(0.8, abs=0.02)
-    assert high - low == pytest.approx(2 * 1.645 * np.sqrt(0.16 / 5000), rel=0.25)
-
-
 def test_the_nearest_recording_is_replayed_and_rescaled(train):
-    baseline, known = NearestRecording(train), train[3]
-    assert baseline(known) == pytest.approx(known.waveforms, rel=1e-6)
+    baseline, known = NearestRecordings(train, MEASURES), train[3]
+    own = MEASURES.comparable(known.waveforms, known.start)
+    assert baseline(known).shape == (8, *own.shape)
+    assert baseline(known)[0] == pytest.approx(own, abs=1e-4 * float(own.max()))
     larger = replace(known, source=replace(known.source, magnitude=known.source.magnitude + 0.1))
-    gain = np.ptp(baseline(larger), axis=1) / np.ptp(known.waveforms, axis=1)
+    gain = np.ptp(baseline(larger)[0], axis=1) / np.ptp(own, axis=1)
     assert gain == pytest.approx(10**0.1, rel=0.02)
 
 
-def test_the_shape_score_is_least_for_realisations_that_vary_as_the_truth_does():
-    rng, times = np.random.default_rng(0), np.linspace(0, 1, 1270)
-
-    def traces(count, variety):
-        decay = 3 + variety * rng.standard_normal((count, 150, 1))
-        return rng.standard_normal((count, 150, len(times))) * np.exp(-decay * times)
-
-    observed = traces(1, 1.0)[0]
-    still, right, wild = (measures.shape_scores(traces(5, v), observed).mean() for v in (0, 1, 3))
-    assert right < 0.95 * min(still, wild)
-    assert measures.shape_scores(-10 * observed[None], observed) == pytest.approx(0, abs=1e-9)
+def test_the_slowness_of_a_travelling_wavelet(train):
+    latitude, longitude = train[0].source.epicentre
+    receivers = np.c_[latitude + np.linspace(0.04, 0.044, 12), np.full(12, longitude)]
+    arrivals = 0.43 * train[0].source.distances_km(receivers)
+    delays = -2 + 0.01 * np.arange(1700) - arrivals[:, None] - 0.7
+    wavelets = np.sin(14 * delays) * np.exp(-20 * delays**2)
+    line = replace(train[0], receivers=receivers, waveforms=wavelets)
+    assert slownesses(MEASURES, line, arrivals, 2.0) == pytest.approx(0.43, rel=0.02)

@@ -47,9 +47,19 @@ def test_held_out_predictions_equal_a_fit_without_the_event(fit):
 
 
 def test_a_site_is_less_known_the_further_it_is_from_a_station(fit):
-    variances = fit[0].regression.site_variance(np.array([0, 0.1, 1, 10.0]))
+    variances = fit[0].regression.site_deviations(np.array([0, 0.1, 1, 10.0])).sum(axis=(0, 2))
     assert variances[0] == 0
     assert (np.diff(variances) > 0).all()
+
+
+def test_a_network_of_any_size_is_fitted_alike_in_its_own_unit(fit):
+    _, paths, values = fit
+    wide = paths * [16, 16, 16, 1, 16, 16]
+    local, regional = (
+        fit_regression(PathRegression(len(x), 1, unit), x, values, 0).regression(x[:5], x)
+        for x, unit in ((paths, 1.0), (wide, 16.0))
+    )
+    assert regional == pytest.approx(local, abs=1e-4)
 
 
 def test_a_robust_fit_is_not_misled_by_a_wrong_magnitude():

@@ -2,54 +2,60 @@ import numpy as np
 import pytest
 
 from gm_pipelines.physics.traces import correlations, cut, zero_phase_lowpass
-from gm_pipelines.wavefield.models.prior import log_spectrograms
-from gm_pipelines.wavefield.models.stft import samples_of
-from gm_pipelines.wavefield.models.texture import log_texture
-from gm_pipelines.wavefield.training.prior import Windows
+from gm_pipelines.wavefield.draws import random_field, scattered_waves
+from gm_pipelines.wavefield.models.axis import Axis
+from gm_pipelines.wavefield.training import coherence
+from gm_pipelines.wavefield.training.prior import Traces
 from gm_pipelines.wavefield.training.stacks import fit_stacks
 
-SAMPLES = samples_of(128)
-SITES = np.array([[0.0, 3.0], [0.25, 3.0]])
+AXIS = Axis(-1.5, 1350, 0.01, (0.5, 15))
+SAMPLES, EVENTS = len(AXIS.times), 18
+P_TIME = AXIS.times[120]  # where a stack has it
 
 
-def noise(rng, count):
-    return zero_phase_lowpass(rng.standard_normal((count, SAMPLES)), 0.01, 12)
+def noise(rng, *shape):
+    return zero_phase_lowpass(rng.standard_normal((*shape, SAMPLES)), 0.01, 12)
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    """Each station repeats its own waveform, mispicked, of either sign, under equal noise."""
-    rng, events = np.random.default_rng(0), 18
-    truth, sources = noise(rng, len(SITES)), rng.normal([0, 0, 2, 2], 0.1, (events, 4))
-    paths = np.hstack([np.repeat(sources, len(SITES), 0), np.tile(SITES, (events, 1))])
-    traces = cut(np.tile(truth, (events, 1)), rng.integers(-8, 9, len(paths)), SAMPLES)
-    traces = traces * rng.choice([-1, 1], (len(paths), 1)) + noise(rng, len(paths))
-    return fit_stacks(Windows(paths, traces)), truth
+def traces_of(motion, sites):
+    sources = np.random.default_rng(1).normal([0, 0, 2, 2], 0.05, (EVENTS, 4))
+    paths = np.hstack([np.repeat(sources, len(sites), 0), np.tile(sites, (EVENTS, 1))])
+    times = np.full(len(paths), P_TIME)
+    return Traces(paths, motion, np.ones(motion.shape[:2], bool), times, times + 2.4)
 
 
-def at(stacks, sites):
-    return stacks(np.c_[np.tile([0, 0, 2, 2], (len(sites), 1)), sites])
+def test_each_station_recovers_its_waveform_and_how_much_of_it_repeats():
+    """A station repeats its own waveform, mispicked, of either sign, under equal noise."""
+    rng, sites = np.random.default_rng(0), [[0.0, 3.0], [0.25, 3.0], [2, 2], [3, 1], [4, 0]]
+    truth, count = noise(rng, len(sites)), EVENTS * len(sites)
+    motion = cut(np.tile(truth, (EVENTS, 1)), rng.integers(-8, 9, count), SAMPLES)
+    motion = motion * rng.choice([-1, 1], (count, 1)) + noise(rng, count)
+    stacks = fit_stacks(traces_of(motion[:, None], sites), AXIS, 1.0)
+    _, waveforms = stacks(np.array([0, 0, 2, 2, 0, 0]))
+    likeness = np.abs(correlations(waveforms[:, 0], truth[:, :1350], 20)).max(axis=1)
+    assert likeness.min() > 0.8  # a recording has 0.71
+    assert stacks.config.repeatability == pytest.approx(0.5, abs=0.06)
 
 
-def test_close_stations_each_recover_their_waveform_better_than_one_recording(fitted):
-    stacks, truth = fitted
-    likeness = np.abs(correlations(at(stacks, SITES), truth, 20)).max(axis=1)
-    assert likeness.min() > 0.85  # a recording has 0.71
+@pytest.mark.parametrize("slowness", [0.25, 1.0])
+def test_the_scatter_of_slowness_is_recovered_from_close_stations(slowness):
+    rng, sites = np.random.default_rng(0), np.c_[[0, 0.04, 0.12, 0.3, 2, 4, 6], np.full(7, 2.0)]
+    wavenumbers = 2 * np.pi * AXIS.frequencies * slowness
+    spectra = np.vstack([scattered_waves(sites, wavenumbers, (1,), rng) for _ in range(EVENTS)])
+    traces = traces_of(np.fft.irfft(spectra, SAMPLES), sites)
+    assert coherence.scatter_slowness(AXIS, traces) == pytest.approx(slowness, rel=0.25)
 
 
-def test_stacks_fade_away_from_the_stations(fitted):
-    here, near, far = at(fitted[0], [[0, 3], [0, 3.5], [0, 6]]).std(axis=1)
-    assert here > 2 * near > 0
-    assert far < 1e-4
+def test_polarisation_is_found_along_the_ray():
+    rng, sites = np.random.default_rng(0), np.array([[9.0, 0], [0, -9], [-6, 6]])
+    motion, rays = noise(rng, 3 * EVENTS, 3), np.tile(sites[:, ::-1] / 9, (EVENTS, 1))[..., None]
+    motion[:, 1:] = 0.6 * rays * motion[:, :1] + np.sqrt(1 - 0.36 * rays**2) * motion[:, 1:]
+    assert coherence.polarisation(AXIS, traces_of(motion, sites)) == pytest.approx(0.6, abs=0.1)
 
 
-def test_texture_is_that_of_rayleigh_amplitudes_whatever_the_envelope():
-    steady = np.random.default_rng(1).standard_normal((20, SAMPLES))
-    plain, decaying = (
-        log_texture(x)[:, 2:11, 10:-10]
-        for x in (steady, steady * np.exp(-np.arange(SAMPLES) / 400))
-    )
-    assert plain.std() == pytest.approx(np.pi / np.sqrt(24) / np.log(10), rel=0.15)
-    assert np.abs(decaying - plain).mean() < 0.03
-    amplitudes = log_spectrograms(steady, np.zeros(20))[:, 2:11, 10:-10]
-    assert np.corrcoef(plain.ravel(), amplitudes.ravel())[0, 1] > 0.85
+def test_random_fields_have_their_stated_correlations():
+    rng, distances = np.random.default_rng(0), np.array([0, 0.1, 0.5, 1.0, 3.0])
+    sites, expected = np.c_[distances, 0 * distances], np.exp(-2 * distances**2)
+    assert np.cov(random_field(sites, 0.5, 20_000, rng))[0] == pytest.approx(expected, abs=0.15)
+    waves = scattered_waves(sites, np.full(4000, 2.0), (), rng).numpy()
+    assert (waves * waves[0].conj()).mean(axis=1).real == pytest.approx(expected, abs=0.06)

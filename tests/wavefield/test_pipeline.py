@@ -5,13 +5,25 @@ import pytest
 import torch
 
 from gm_pipelines import GroundMotionPipeline, Source, WavefieldPipeline
-from gm_pipelines.physics.geography import receiver_line
+from gm_pipelines.physics import threads
+from gm_pipelines.physics.geography import receiver_line, to_degrees
+from gm_pipelines.physics.traces import correlations
 from gm_pipelines.wavefield import pipeline as wavefield
-from gm_pipelines.wavefield.draws import coloured, scatter
-from gm_pipelines.wavefield.evaluation import measures
+from gm_pipelines.wavefield.evaluation.measures import Measures, horizontal_over_vertical, peaks
+from gm_pipelines.wavefield.evaluation.physics import slownesses
 
-from ..networks import P_SPEED, SOURCE, dataset, gathers, seeded, tiny_checkpoint, tiny_pipeline
+from ..networks import (
+    P_SPEED,
+    S_SPEED,
+    SOURCE,
+    dataset,
+    gathers,
+    seeded,
+    tiny_checkpoint,
+    tiny_pipeline,
+)
 
+CALDERA = Source(40.827, 14.139, 2.5, 3.0)
 RECEIVERS = [(46.01, 8.0), (46.0, 8.03), (45.97, 7.98)]
 
 
@@ -20,15 +32,33 @@ def bundled():
     return WavefieldPipeline.from_pretrained("wavefield-campi-flegrei")
 
 
-def test_unseen_earthquakes_get_their_onsets_and_peaks():
+def log_quantities(pipe, *request, **options):
+    out, measures = pipe(*request, generator=seeded(), **options), Measures(pipe.prior.axis)
+    return measures.quantities(measures.comparable(out.waveforms, out.start))
+
+
+def test_unseen_earthquakes_get_their_arrivals_peaks_and_horizontals_without_any_pick():
+    measures = Measures(tiny_pipeline().prior.axis)
     for truth in gathers(dataset(), "validation"):
-        out = tiny_pipeline()(truth.source, truth.receivers, generator=seeded())
-        assert (out.dt, out.units) == (0.01, "m/s")
-        ours = measures.comparable(out.waveforms, out.start)
+        out = tiny_pipeline()(
+            truth.source, truth.receivers, components=3, median=True, generator=seeded()
+        )
+        assert (out.waveforms.shape, out.dt, out.units) == ((6, 3, 1350), 0.01, "m/s")
         assert out.p_times == pytest.approx(truth.distances_km / P_SPEED, abs=0.08)  # filters ring
-        errors = measures.trace_errors(ours, measures.comparable(truth.waveforms, truth.start))
-        assert np.median(errors["onset"]) < 0.05
-        assert np.abs(errors["peak"][~truth.left_out]).max() < 0.25
+        assert out.s_times == pytest.approx(truth.distances_km / S_SPEED, abs=0.1)
+        ours = measures.comparable(out.waveforms, out.start)
+        theirs = measures.comparable(truth.motion(), truth.start)
+        assert np.median(np.abs(measures.onsets(ours[:, 0]) - measures.onsets(theirs[:, 0]))) < 0.05
+        assert np.abs(np.log10(peaks(ours) / peaks(theirs))[~truth.left_out]).max() < 0.25
+        ratios = horizontal_over_vertical(ours) - horizontal_over_vertical(theirs)
+        assert np.abs(ratios).max() < 0.1
+
+
+def test_the_vertical_is_the_same_with_and_without_horizontals():
+    one, three = (
+        tiny_pipeline()(SOURCE, RECEIVERS, components=n, generator=seeded()) for n in (1, 3)
+    )
+    assert correlations(one.waveforms, three.waveforms[:, 0]).min() > 0.999
 
 
 def test_a_seed_repeats_and_realisations_differ():
@@ -52,7 +82,7 @@ def test_each_row_of_a_batch_is_the_single_call_with_its_source_and_generator():
 
 
 def test_latents_replace_the_networks_noise_and_a_tuple_begins_with_the_waveforms():
-    seen, noise = [], torch.randn(1, 3, 1, 16, 128, generator=seeded())
+    seen, noise = [], torch.randn(1, 3, 3, 16, 32, generator=seeded())
     for seed in (1, 2):
         waveforms, *_ = tiny_pipeline()(
             SOURCE,
@@ -68,50 +98,37 @@ def test_latents_replace_the_networks_noise_and_a_tuple_begins_with_the_waveform
         tiny_pipeline()(SOURCE, RECEIVERS[:2], latents=noise)
 
 
-def test_without_spread_every_realisation_has_the_median_peak():
-    out = tiny_pipeline()(SOURCE, RECEIVERS, num_realisations=3, peak_spread=0, generator=seeded())
-    peaks = measures.peaks(measures.comparable(out.waveforms, out.start))
-    assert peaks == pytest.approx(np.tile(peaks[0], (3, 1)), rel=0.03)
-
-
-def test_a_very_low_draw_lowers_the_whole_trace_and_digs_no_hole_in_it(bundled):
-    prior, (_, within) = bundled.prior, bundled.prior.array("peak_spread")
-    whole, strong_part = scatter(
-        prior, prior.fitted_paths[:2], np.zeros(2), np.array([1, -3]), 3, 0
+def test_realisations_vary_in_size_frequency_and_duration_unless_the_median_is_asked_for(bundled):
+    request = bundled, CALDERA, [bundled.prior.covered.stations["IV.CPOZ"]]
+    natural, median = (
+        log_quantities(*request, num_realisations=24, median=m)[:, 0].std(axis=0)
+        for m in (False, True)
     )
-    assert whole + strong_part == pytest.approx([3 * within, -9 * within])
-    assert whole[0] == pytest.approx(0, abs=1e-6)
-    assert strong_part[1] > -0.5
+    # Recorded earthquakes depart from the model by about 0.26, 0.07 and 0.17 at this station.
+    assert natural == pytest.approx([0.26, 0.07, 0.17], rel=0.45)
+    assert (median < [1e-3, 0.02, 0.06]).all()
 
 
-def test_site_spread_widens_the_peaks_only_away_from_the_stations(bundled):
-    source, receivers = Source(40.827, 14.139, 2.5, 3.0), [(40.85, 14.12)]
-    receivers.append(bundled.prior.covered.stations["IV.CPOZ"])
+def test_sites_vary_only_away_from_the_stations(bundled):
+    receivers = [(40.85, 14.12), bundled.prior.covered.stations["IV.CPOZ"]]
     options = {"num_realisations": 16, "spectrogram": "path"}
-    outputs = (
-        bundled(source, receivers, site_spread=s, generator=seeded(), **options) for s in (0, 1)
+    known, drawn = (
+        log_quantities(bundled, CALDERA, receivers, site_spread=s, **options) for s in (0, 1)
     )
-    usual, wide = (
-        np.log10(measures.peaks(measures.comparable(out.waveforms, out.start))) for out in outputs
-    )
-    assert np.std(wide[:, 0] - usual[:, 0]) > 0.08
-    assert wide[:, 1] == pytest.approx(usual[:, 1], abs=0.005)
+    assert ((drawn - known)[:, 0].std(axis=0) > [0.08, 0.02, 0.02]).all()
+    assert drawn[:, 1] == pytest.approx(known[:, 1], abs=0.01)
 
 
-def test_temperature_sets_how_much_realisations_differ_at_a_station(bundled):
-    request = Source(40.827, 14.139, 2.5, 3.0), [bundled.prior.covered.stations["IV.CPOZ"]]
-    outputs = (
-        bundled(*request, num_realisations=2, temperature=t, generator=seeded()) for t in (0, 1)
-    )
-    cold, hot = (measures.correlations(*out.waveforms)[0, 0] for out in outputs)
-    assert cold > 0.9
-    assert hot < 0.7
-
-
-def test_a_gather_is_seamless_across_blocks(monkeypatch):
+def test_a_receiver_gets_the_same_in_any_block_and_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(wavefield, "_BLOCK", 2)
-    waveforms = tiny_pipeline()(SOURCE, [*RECEIVERS, RECEIVERS[0]], generator=seeded()).waveforms
-    assert measures.correlations(waveforms[0], waveforms[3])[0] > 0.99
+    results = []
+    for count in (1, 2):
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        results.append(
+            tiny_pipeline()(SOURCE, [*RECEIVERS, RECEIVERS[0]], generator=seeded()).waveforms
+        )
+    assert np.array_equal(*results)
+    assert correlations(results[0][0], results[0][3])[0] > 0.999
 
 
 def test_a_stream_carries_times_and_coordinates():
@@ -122,14 +139,6 @@ def test_a_stream_carries_times_and_coordinates():
     assert (trace.id, str(trace.stats.starttime)) == ("IV.C..HXZ", "2024-05-01T11:59:58.500000Z")
     assert (trace.stats.coordinates.latitude, trace.stats.coordinates.longitude) == RECEIVERS[2]
     assert np.array_equal(trace.data, out.waveforms[2])
-
-
-def test_ambient_noise_has_the_asked_spectrum():
-    asked = np.linspace(-2, -2.5, 16)
-    noise = coloured(np.random.default_rng(0).standard_normal((1, 40_000)), asked[None])
-    assert measures.log_spectrogram(noise).mean(axis=(0, 1))[1:] == pytest.approx(
-        asked[2:11], abs=0.04
-    )
 
 
 @pytest.mark.parametrize(
@@ -147,6 +156,8 @@ def test_ambient_noise_has_the_asked_spectrum():
         ({}, {"num_realisations": 10**9}, "realisations"),
         ({}, {"names": ["A", "A", "B"]}, "different `names`"),
         ({}, {"names": ["A", "../B", "C"]}, "does not fit miniSEED"),
+        ({}, {"components": 2}, "`components` must be 1 or 3"),
+        ({}, {"receivers": [(47, 8)], "extrapolate": True}, r"P takes \d\d.\d s .* end 12 s"),
         ({}, {"site_spread": -1}, "`site_spread`"),
         ({}, {"phase_retrieval": "magic"}, "prm or"),
     ],
@@ -162,6 +173,7 @@ def test_extrapolation_goes_on_with_the_fitted_trends():
             replace(SOURCE, magnitude=m),
             [(46.01, 8), (46.3, 8)],
             extrapolate=True,
+            median=True,
             generator=seeded(),
         )
         for m in (2, 4)
@@ -177,14 +189,32 @@ def test_the_other_pipeline_names_this_checkpoint():
         GroundMotionPipeline.from_pretrained(tiny_checkpoint())
 
 
-def test_the_bundled_line_is_coherent(bundled):
-    line = receiver_line((40.812, 14.141), (40.839, 14.141), 31)  # 100 m apart, past four stations
-    out = bundled(Source(40.827, 14.139, 2.5, 3.0), line, generator=seeded())
-    low = measures.causal_filter(out.waveforms, out.dt, 1, 4)
-    neighbours = measures.correlations(low[1:], low[:-1], 10).max(axis=1)
-    assert np.median(neighbours) > 0.95
-    assert neighbours.min() > 0.5
-    assert 1e-4 < np.abs(out.waveforms).max() < 3e-2  # m/s
+def test_p_and_s_cross_a_line_at_their_own_speeds_and_coherence_fades_along_it(bundled):
+    line = receiver_line(*to_degrees([(-4, 0), (-7, 0)], CALDERA.epicentre), 76)  # 40 m apart
+    out, measures = (
+        bundled(CALDERA, line, num_realisations=3, generator=seeded()),
+        Measures(bundled.prior.axis),
+    )
+    lines = [out.gather(i) for i in range(3)]
+    p_lags = [
+        slownesses(measures, x, out.p_times, 0.6 * (out.s_times - out.p_times)) for x in lines
+    ]
+    assert np.median(p_lags) == pytest.approx(0.24, abs=0.08)
+    assert np.median([slownesses(measures, x, out.s_times, 2) for x in lines]) == pytest.approx(
+        0.43, abs=0.08
+    )
+    low = measures.low_octaves(out.waveforms)
+    near, far = (np.median(measures.likeness(low[:, n:], low[:, :-n], 3)) for n in (1, 7))
+    assert near > 0.8
+    assert 0.2 < far < 0.5
+    assert 1e-5 < np.abs(out.waveforms).max() < 1e-2  # m/s
+
+
+def test_realisations_at_a_station_are_about_as_alike_as_neighbouring_earthquakes(bundled):
+    stations, measures = list(bundled.prior.covered.stations.values()), Measures(bundled.prior.axis)
+    out = bundled(CALDERA, stations, num_realisations=2, generator=seeded())
+    likeness = measures.likeness(*measures.comparable(out.waveforms, out.start))
+    assert np.median(likeness) == pytest.approx(0.3, abs=0.12)
 
 
 def test_the_bundled_checkpoint_knows_every_station_and_holds_only_stacks(bundled):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,6 @@ _PICK_COLUMNS = {
 _SPLITS = ("", "train", "validation", "test")
 _DIRECT_PHASES = ("P", "PG", "PB", "PN", "S", "SG", "SB", "SN")
 _LATEST_PICK = 600.0  # s after the origin
-_UNLISTED = "picks, of no earthquake in the catalogue"
 
 
 @dataclass(frozen=True)
@@ -147,50 +146,54 @@ def _from_xml(path: Path) -> Catalogue:
     return catalogue
 
 
-def _picks_from_table(path: Path, events: Sequence[Event]) -> Catalogue:
-    found, by_name = Catalogue(), {event.name: event for event in events}
+def _picks_from_table(path: Path) -> Iterator[tuple[str, str, str, UTCDateTime] | None]:
     required = ("event_id", "station", "phase", "time")
     for row in read_rows(path, _PICK_COLUMNS, required):
+        if any(map(row.lacks, required)):
+            yield None
+            continue
         with row.located():
-            if missing := [name for name in required if row.lacks(name)]:
-                found.left_out[f"picks, no {missing[0]}"] += 1
-            elif event := by_name.get(row.text("event_id")):
-                station = station_name(row.text("network"), row.text("station"))
-                found.add_pick(event, station, row.text("phase"), row.time("time"))
-            else:
-                found.left_out[_UNLISTED] += 1
-    return found
+            station = station_name(row.text("network"), row.text("station"))
+            yield row.text("event_id"), station, row.text("phase"), row.time("time")
 
 
-def read_events(path: str | Path, picks: str | Path | None = None) -> Catalogue:
-    """The catalogue, with the picks of the file `picks`, or else those that QuakeML holds."""
+def _picks_from_xml(path: Path) -> Iterator[tuple[str, str, str, UTCDateTime] | None]:
+    found = _from_xml(path)
+    origins = {event.name: event.time for event in found.events}
+    return ((p.event, p.station, p.phase, origins[p.event] + p.delay) for p in found.picks)
+
+
+def read_events(path: str | Path) -> Catalogue:
+    """The catalogue of a table, or of QuakeML with its picks."""
     catalogue = (_from_xml if is_xml(path) else _from_table)(Path(path))
+    return checked_catalogue(catalogue, str(path))
+
+
+def checked_catalogue(catalogue: Catalogue, source: str) -> Catalogue:
     if not catalogue.events:
         causes = "".join(f" Left out, {why}: {n}." for why, n in catalogue.left_out.items())
-        raise ValueError(f"{path} holds no earthquake.{causes}")
+        raise ValueError(f"{source} holds no earthquake.{causes}")
     names, times = set(), set()
     for event in catalogue.events:
         # A repeat could land in two splits, and the test would then be on training data.
         if event.name in names or (event.time.ns, event.source) in times:
-            raise ValueError(f"{path} lists the earthquake {event.name} twice.")
+            raise ValueError(f"{source} lists the earthquake {event.name} twice.")
         names.add(event.name)
         times.add((event.time.ns, event.source))
-    if picks:
-        catalogue.picks = []
-        if is_xml(picks):
-            found, by_name = _from_xml(Path(picks)), {e.name: e for e in catalogue.events}
-            origins = {event.name: event.time for event in found.events}
-            for pick in found.picks:
-                if own := by_name.get(pick.event):  # whose origin may have been relocated
-                    catalogue.add_pick(
-                        own, pick.station, pick.phase, origins[own.name] + pick.delay
-                    )
-                else:
-                    catalogue.left_out[_UNLISTED] += 1
-        else:
-            found = _picks_from_table(Path(picks), catalogue.events)
-            catalogue.picks = found.picks
-            catalogue.left_out += found.left_out
-        if not catalogue.picks:
-            raise ValueError(f"{picks} has no P or S pick whose event_id is in the catalogue.")
     return catalogue
+
+
+def with_picks(catalogue: Catalogue, path: str | Path) -> Catalogue:
+    """The catalogue with the picks of a table or QuakeML in place of its own."""
+    found = Catalogue(catalogue.events, left_out=catalogue.left_out.copy())
+    by_name = {event.name: event for event in catalogue.events}
+    for pick in (_picks_from_xml if is_xml(path) else _picks_from_table)(Path(path)):
+        if pick is None:
+            found.left_out["picks, incomplete"] += 1
+        elif event := by_name.get(pick[0]):
+            found.add_pick(event, *pick[1:])
+        else:
+            found.left_out["picks, of no earthquake in the catalogue"] += 1
+    if not found.picks:
+        raise ValueError(f"{path} has no P or S pick whose event_id is in the catalogue.")
+    return found

@@ -1,8 +1,8 @@
-"""A network's vertical channels, from a table or StationXML."""
+"""A network's channels, from a table or StationXML."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -20,6 +20,7 @@ _COLUMNS = {
     "station": ("sta", "station_code", "code", "name"),
     **_POSITION,
     "channel": ("cha", "chan"),
+    "azimuth": (),
     "sensitivity": ("scale", "gain"),
     "units": ("unit", "scale_units"),
     "start_time": ("start", "start_date"),
@@ -29,7 +30,10 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Channel:
-    """One epoch of a sensor. Counts over `sensitivity` are in `units`, positive upwards."""
+    """One epoch of a sensor. Counts over `sensitivity` are in `units`.
+
+    A vertical is positive upwards, and a horizontal towards `azimuth`, in degrees from north.
+    """
 
     name: str
     latitude: float
@@ -39,11 +43,15 @@ class Channel:
     units: str
     span: tuple[float, float] = (-math.inf, math.inf)
     response: Response | None = field(default=None, compare=False)  # if it has stages
+    azimuth: float | None = None
 
     def __post_init__(self) -> None:
         checked_positions([(self.latitude, self.longitude)], "station")
         if not math.isfinite(self.sensitivity) or not self.sensitivity:
             raise ValueError(f"{self.name} has a sensitivity of {self.sensitivity}.")
+
+
+Stations = dict[str, list[Channel]]  # by NETWORK.STATION
 
 
 def _span(start: UTCDateTime | None, end: UTCDateTime | None) -> tuple[float, float]:
@@ -53,79 +61,90 @@ def _span(start: UTCDateTime | None, end: UTCDateTime | None) -> tuple[float, fl
     )
 
 
-def _units(text: str) -> str:
+def unit_name(text: str) -> str:
     """The unit of ground motion in "M/S**2", "counts/(m/s)" and the like."""
     text = "".join(text.lower().split()).removeprefix("counts/").removeprefix("count/")
     return text.strip("()").replace("**", "").replace("^", "") or "unknown"
 
 
 def _from_table(path: Path) -> Iterator[Channel]:
-    for row in read_rows(path, _COLUMNS, required=("station", *_POSITION, "sensitivity")):
-        if any(map(row.lacks, (*_POSITION, "sensitivity"))):
+    for row in read_rows(path, _COLUMNS, required=("station", *_POSITION)):
+        if any(row.has(name) and row.lacks(name) for name in (*_POSITION, "sensitivity")):
             continue  # its traces are then counted as those of an unknown station
         with row.located():
+            if not row.has("sensitivity") and "/(" in row.text("units"):
+                raise ValueError(f"Units of {row.text('units')} need a column of sensitivity.")
             times = (row.time(key) if row.text(key) else None for key in ("start_time", "end_time"))
             yield Channel(
                 station_name(row.text("network"), row.text("station", required=True)),
                 row.number("latitude"),
                 row.number("longitude"),
                 "*." + (row.text("channel").upper() or "*Z"),
-                row.number("sensitivity"),
-                _units(row.text("units")),
+                row.number("sensitivity") if row.has("sensitivity") else 1.0,
+                unit_name(row.text("units")),
                 _span(*times),
+                azimuth=None if row.lacks("azimuth") else row.number("azimuth"),
             )
 
 
 def _from_xml(path: Path) -> Iterator[Channel]:
-    for network in read_xml(path, obspy.read_inventory, "StationXML"):
-        for station in network:
-            for channel in station:
-                total = channel.response and channel.response.instrument_sensitivity
-                if total and total.value:
-                    gains = [stage.stage_gain for stage in channel.response.response_stages]
-                    yield Channel(
-                        station_name(network.code, station.code),
-                        float(channel.latitude),
-                        float(channel.longitude),
-                        f"{channel.location_code}.{channel.code}".upper(),
-                        total.value * (-1 if (channel.dip or 0) > 0 else 1),
-                        _units(total.input_units or ""),
-                        _span(channel.start_date, channel.end_date),
-                        channel.response if gains and all(gains) else None,
-                    )
+    inventory = read_xml(path, obspy.read_inventory, "StationXML")
+    listed = [(n.code, s.code, channel) for n in inventory for s in n for channel in s]
+    totals = [each.response and each.response.instrument_sensitivity for *_, each in listed]
+    totals = [total if total and total.value else None for total in totals]
+    for (network, station, channel), total in zip(listed, totals, strict=True):
+        if any(totals) and not total:
+            continue  # its counts cannot stand beside the others' units
+        stages = channel.response.response_stages if total else ()
+        yield Channel(
+            station_name(network, station),
+            float(channel.latitude),
+            float(channel.longitude),
+            f"{channel.location_code}.{channel.code}".upper(),
+            (total.value if total else 1.0) * (-1 if (channel.dip or 0) > 45 else 1),
+            unit_name((total and total.input_units) or ""),
+            _span(channel.start_date, channel.end_date),
+            channel.response if stages and all(stage.stage_gain for stage in stages) else None,
+            channel.azimuth and float(channel.azimuth),
+        )
 
 
-def read_stations(path: str | Path, channel: str = "*") -> dict[str, list[Channel]]:
-    """The vertical channels whose code fits the pattern `channel`, by NETWORK.STATION."""
-    stations: dict[str, list[Channel]] = {}
-    for found in (_from_xml if is_xml(path) else _from_table)(Path(path)):
-        code = found.code.split(".")[-1]
-        if not code.endswith("Z") or not (code == "*Z" or fnmatchcase(code, channel.upper())):
+def read_stations(path: str | Path, channel: str = "*") -> Stations:
+    """The channels of the sensors whose vertical fits the pattern `channel`."""
+    found = list((_from_xml if is_xml(path) else _from_table)(Path(path)))
+    if not is_xml(path):  # a table's row for a vertical serves horizontals that have none
+        verticals = [each for each in found if each.code.endswith("Z")]
+        found += [replace(each, code=each.code[:-1] + "?", azimuth=None) for each in verticals]
+    return by_station(found, channel, str(path))
+
+
+def by_station(channels: Iterable[Channel], pattern: str, source: str) -> Stations:
+    stations: Stations = {}
+    for found in channels:
+        vertical = found.code.split(".")[-1][:-1] + "Z"
+        if vertical != "*Z" and not fnmatchcase(vertical, pattern.upper()):
             continue
         for other in stations.setdefault(found.name, []):
             if (other.code, other.span) == (found.code, found.span) and other != found:
-                raise ValueError(f"{path} lists {found.name} twice, with different values.")
+                raise ValueError(f"{source} lists {found.name} twice, with different values.")
         stages = found.response.response_stages if found.response else ()
         product = math.prod(stage.stage_gain for stage in stages)
         if stages and not 0.5 < abs(product / found.sensitivity) < 2:
             raise ValueError(
-                f"{path} gives {found.name}.{found.code} an overall sensitivity of "
+                f"{source} gives {found.name}.{found.code} an overall sensitivity of "
                 f"{found.sensitivity:g}, but stage gains that multiply to {product:g}."
             )
         stations[found.name].append(found)
+    stations = {name: own for name, own in stations.items() if any(c.code[-1] == "Z" for c in own)}
     if not stations:
-        raise ValueError(
-            f"{path} lists no vertical channel that has a sensitivity and fits {channel!r}."
-        )
+        raise ValueError(f"{source} lists no vertical channel that fits `channel`, {pattern!r}.")
     return stations
 
 
-def find_channel(
-    stations: Mapping[str, Sequence[Channel]], trace_id: str, time: UTCDateTime
-) -> Channel | None:
+def find_channel(stations: Stations, trace_id: str, time: UTCDateTime) -> Channel | None:
     """The epoch that recorded a trace NETWORK.STATION.LOCATION.CHANNEL at `time`."""
     network, station, code = trace_id.upper().split(".", 2)
-    for channel in stations.get(f"{network}.{station}") or stations.get(station, ()):
+    for channel in stations.get(f"{network}.{station}") or stations.get(station) or ():
         if fnmatchcase(code, channel.code) and channel.span[0] <= time.timestamp < channel.span[1]:
             return channel
     return None

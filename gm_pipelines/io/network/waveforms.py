@@ -3,13 +3,15 @@
 import glob
 import warnings
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import obspy
 from obspy import Stream, UTCDateTime
+from obspy.core import Stats
 
 from gm_pipelines import limits
 
@@ -32,39 +34,59 @@ def _read(path: Path, **options: object) -> Stream:
     return Stream()
 
 
+Sensor = dict[str, Stream]  # the pieces of each channel, by the last letter of its code
+
+
 @dataclass(frozen=True)
-class WaveformFiles:
-    """An index of files by the time they span: one an event, one a trace, or continuous."""
+class Waveforms:
+    """An index of traces by the time that they span: cut for each event, or continuous.
+
+    `readers[i](starttime=, endtime=)` reads the file that `headers[i]` belongs to.
+    """
 
     paths: list[Path]
-    spans: np.ndarray
-    skipped: Counter[str]
+    headers: Sequence[Stats]
+    readers: Sequence[Callable[..., Stream]]
+    skipped: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def scan(cls, folder: str | Path) -> "WaveformFiles":
+    def scan(cls, folder: str | Path) -> "Waveforms":
         root = Path(folder)
         if not root.exists():
             raise ValueError(f"{folder} does not exist: give the folder of miniSEED or SAC files.")
-        paths, spans, skipped = [], [], Counter[str]()
+        paths, headers, readers, skipped = [], [], [], Counter[str]()
         for path in sorted(filter(Path.is_file, [root, *root.rglob("*")])):
             if path.stat().st_size > limits.MAX_FILE_BYTES:
                 raise ValueError(f"{path} is over {limits.MAX_FILE_BYTES:,} bytes: split it.")
-            if headers := [trace.stats for trace in _read(path, headonly=True)]:
+            if found := [trace.stats for trace in _read(path, headonly=True)]:
                 paths.append(path)
-                first, last = min(h.starttime for h in headers), max(h.endtime for h in headers)
-                spans.append((first.timestamp, last.timestamp))
+                headers += found
+                readers += [partial(_read, path)] * len(found)
             else:
                 skipped["not readable as miniSEED or SAC"] += 1
         if not paths:
             raise ValueError(f"{folder} holds no miniSEED or SAC file.")
-        return cls(paths, np.array(spans), skipped)
+        return cls(paths, headers, readers, skipped)
 
-    def vertical_channels(self, first: UTCDateTime, last: UTCDateTime) -> Iterator[Stream]:
-        """The pieces of each vertical channel that has samples between two times."""
-        overlap = (self.spans[:, 0] < last.timestamp) & (self.spans[:, 1] > first.timestamp)
-        channels: dict[str, Stream] = {}
-        for index in np.flatnonzero(overlap):
-            for trace in _read(self.paths[index], starttime=first, endtime=last):
-                if trace.stats.channel.upper().endswith("Z") and len(trace):
-                    channels.setdefault(trace.id, Stream()).append(trace)
-        return (channels[name] for name in sorted(channels))
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        return np.array([(h.starttime.timestamp, h.endtime.timestamp) for h in self.headers])
+
+    def between(self, first: UTCDateTime, last: UTCDateTime) -> np.ndarray:
+        """The indices of the headers whose traces have samples between two times."""
+        starts, ends = self._spans.T
+        return np.flatnonzero((starts < last.timestamp) & (ends > first.timestamp))
+
+    def sensors(self, first: UTCDateTime, last: UTCDateTime) -> Iterator[Sensor]:
+        """Each sensor that has a vertical between two times, the fastest sampled first."""
+        sensors: dict[str, Sensor] = {}
+        for read in dict.fromkeys(self.readers[i] for i in self.between(first, last)):
+            for trace in filter(len, read(starttime=first, endtime=last)):
+                code = trace.id.upper()
+                sensors.setdefault(code[:-1], {}).setdefault(code[-1], Stream()).append(trace)
+        usable = (sensors[code] for code in sorted(sensors) if "Z" in sensors[code])
+        yield from sorted(usable, key=lambda sensor: -round(sensor["Z"][0].stats.sampling_rate))
+
+
+def trace_id(header: Stats) -> str:
+    return f"{header.network}.{header.station}.{header.location}.{header.channel}".upper()

@@ -45,30 +45,28 @@ class SpectrogramDenoiser(Denoiser):
         path_centre: Sequence[float],
         path_spread: Sequence[float],
         inference_steps: int,
+        components: int = 1,
     ) -> None:
         super().__init__()
         self.encoder = AttributeEncoder(encoder_width, path_centre, path_spread)
-        settings = self._unet_settings(tuple(widths), encoder_width) | {"norm_num_groups": 8}
+        settings = self._unet_settings(tuple(widths), components) | {"norm_num_groups": 8}
         self.unet = conditional_unet(widths, layers_per_block, encoder_width, **settings)
 
-    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+    def _unet_settings(self, widths: tuple[int, ...], components: int) -> dict[str, Any]:
         return {
-            "in_channels": 1,
-            "out_channels": 1,
+            "in_channels": components,
+            "out_channels": components,
             "down_block_types": ("CrossAttnDownBlock2D",) * len(widths),
             "up_block_types": ("CrossAttnUpBlock2D",) * len(widths),
         }
 
-    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
+    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor | None = None) -> Context:
         """`path` holds rows of `Source.paths`. Only the small network uses the other two."""
         return {"encoder_hidden_states": self.encoder(path)}
 
 
 class PatchSpectrogramDenoiser(SpectrogramDenoiser):
-    """The small network: patches of the residual, beside the prior's and the stacks' spectra."""
-
-    _PATCH = (4, 4)
-    _TIMESTEP_SCALE = 100  # over EDM's timesteps most of the U-Net's sinusoids would barely move
+    """The small network: patches of the residual, beside the prior's spectrogram."""
 
     @register_to_config
     def __init__(
@@ -80,19 +78,29 @@ class PatchSpectrogramDenoiser(SpectrogramDenoiser):
         path_spread: Sequence[float],
         inference_steps: int,
         frames: int,
-        temperature: float,
+        temperature: float = 1.0,  # unused: checkpoints of formats 1 and 2 state it
+        components: int = 1,
+        patch: tuple[int, int] = (4, 4),
+        sees_stacks: bool = True,
+        timestep_scale: float = 100,  # over EDM's own, most of the sinusoids would barely move
     ) -> None:
         super().__init__(
-            widths, layers_per_block, encoder_width, path_centre, path_spread, inference_steps
+            widths,
+            layers_per_block,
+            encoder_width,
+            path_centre,
+            path_spread,
+            inference_steps,
+            components,
         )
-        patch, width = self._PATCH, widths[0]
-        self.embed_sample = nn.Conv2d(1, width, patch, patch)
-        self.embed_guides = nn.Conv2d(2, width, patch, patch)
+        width = widths[0]
+        self.embed_sample = nn.Conv2d(components, width, patch, patch)
+        self.embed_guides = nn.Conv2d(components + sees_stacks, width, patch, patch)
         self.position = nn.Parameter(0.1 * torch.randn(width, BINS // patch[0], frames // patch[1]))
-        self.unembed = nn.ConvTranspose2d(2 * width, 1, patch, patch)
+        self.unembed = nn.ConvTranspose2d(2 * width, components, patch, patch)
         nn.init.zeros_(self.unembed.weight)
 
-    def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
+    def _unet_settings(self, widths: tuple[int, ...], components: int) -> dict[str, Any]:
         return {
             "in_channels": widths[0],
             "out_channels": widths[0],
@@ -104,13 +112,16 @@ class PatchSpectrogramDenoiser(SpectrogramDenoiser):
             "use_linear_projection": True,
         }
 
-    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor) -> Context:
-        guides = torch.stack([expected + 0.5, torch.log(stacked / 4 + 0.15)], dim=1)  # centred
+    def encode(self, path: Tensor, expected: Tensor, stacked: Tensor | None = None) -> Context:
+        guides = expected.reshape(len(path), -1, *expected.shape[-2:]) + 0.5  # centred
+        if self.config.sees_stacks:  # formats 1 and 2, which also learnt to do without
+            stacked = torch.zeros_like(guides[:, 0]) if stacked is None else stacked
+            guides = torch.cat([guides, torch.log(stacked[:, None] / 4 + 0.15)], dim=1)
         guide = self.embed_guides(guides) + self.position
         return super().encode(path, expected, stacked) | {"guide": guide}
 
     def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
         context = dict(context)
         tokens = self.embed_sample(sample) + context.pop("guide")
-        mixed = super().denoise(tokens, timestep * self._TIMESTEP_SCALE, context)
+        mixed = super().denoise(tokens, timestep * self.config.timestep_scale, context)
         return self.unembed(torch.cat([mixed, tokens], dim=1))

@@ -69,10 +69,13 @@ def trends(paths: Array) -> Array:
 
 
 class PathRegression(FittedModel):
-    """Source, site, distance and path terms, each as smooth as the data say."""
+    """Source, site, distance and path terms, each as smooth as the data say.
+
+    Lengths count in `unit_km`, so that the same starting values suit a network of any size.
+    """
 
     @register_to_config
-    def __init__(self, num_paths: int, outputs: int) -> None:
+    def __init__(self, num_paths: int, outputs: int, unit_km: float = 1.0) -> None:
         super().__init__()
         self.declare(log_hyperparameters=(len(HYPERPARAMETERS),), centre=(4,))
         self.declare(weights=(num_paths, outputs), mean=(outputs,), scale=(outputs,))
@@ -85,11 +88,15 @@ class PathRegression(FittedModel):
         logs = torch.tensor(self.array("log_hyperparameters")) if logs is None else logs
         return dict(zip(HYPERPARAMETERS, logs.double().exp(), strict=True))
 
+    def in_units(self, paths: Array) -> Array:
+        return paths / np.where(np.arange(paths.shape[1]) == MAGNITUDE, 1, self.config.unit_km)
+
     def covariance(
         self, first: Array, second: Array, recorded: bool = False, logs: Tensor | None = None
     ) -> Tensor:
         """Between two sets of paths; `recorded` adds what only one event's traces share."""
         h, centre = self.hyperparameters(logs), self.array("centre")
+        first, second = self.in_units(first), self.in_units(second)
         (sources, i), (others, j) = (_unique(x[:, : MAGNITUDE + 1]) for x in (first, second))
         (sites, k), (other_sites, m) = (_unique(x[:, SITE]) for x in (first, second))
 
@@ -134,12 +141,14 @@ class PathRegression(FittedModel):
         values = self.covariance(paths, fitted_paths).numpy() @ weights
         return self.array("mean") + self.array("scale") * values
 
-    def site_variance(self, station_km: Array) -> Array:
-        """The first output's extra variance at these distances from the nearest station."""
-        h, spacing = self.hyperparameters(), torch.from_numpy(station_km)
+    def site_deviations(self, station_km: Array) -> Array:
+        """(local and regional, sites, outputs) deviations this far from the nearest station."""
+        h, spacing = self.hyperparameters(), torch.from_numpy(station_km / self.config.unit_km)
         shared = ("", "_source", "_magnitude", "_twin")
         local = h["site_near_source"] + sum(h[f"site{term}"] for term in shared)
         regional = sum(h[f"region{term}"] for term in shared)
-        unknown = local * (1 - _matern(spacing / h["site_km"]) ** 2)
-        unknown = unknown + regional * (1 - _matern(spacing / h["region_km"]) ** 2)
-        return unknown.numpy() * self.array("scale")[0] ** 2
+        local = local * (1 - _matern(spacing / h["site_km"]) ** 2)
+        regional = regional * (1 - _matern(spacing / h["region_km"]) ** 2)
+        return torch.stack([local, regional]).clamp(min=0).sqrt().numpy()[..., None] * self.array(
+            "scale"
+        )

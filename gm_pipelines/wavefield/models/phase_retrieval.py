@@ -1,17 +1,16 @@
 """Waveforms from STFT amplitudes: Griffin-Lim, and the PRM of CGM-Wave (equation 5)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from gm_pipelines.wavefield.models.stft import istft, istft_adjoint, stft, stft_adjoint
+from gm_pipelines.wavefield.models.stft import Stft, power
 
 PENALTY = 0.01  # λ and β of equation 5, for waveforms that peak near 1
 _LEARNING_RATE = 0.05
 _MOMENTUM = 0.9
 _RELAXATION = 0.99
-START_NOISE = 0.1  # beside stacks of up to unit variance
 
 
 @dataclass(frozen=True)
@@ -25,28 +24,30 @@ class Effort:
 
 
 THOROUGH = Effort(trial_rounds=20, reflections=400, projections=20, steps=60)
+WARM_UP = replace(THOROUGH, steps=0)
+DESCENT = Effort(trial_rounds=0, reflections=0, projections=0, steps=500)  # the paper's own
 # The longer retrieval runs, the further it strays from the stacks, and neighbours from each other.
 GENTLE = Effort(trial_rounds=2, reflections=0, projections=0, steps=10)
 POLISH = Effort(trial_rounds=0, reflections=0, projections=0, steps=4)  # for a start that fits
 
 
 @dataclass(frozen=True)
-class Onset:
-    """Holds a waveform to `noise` before P; `gate` rises from 0 to 1 at the onset."""
+class Domain:
+    """The waveforms that may be retrieved: `noise` before P, where `gate` rises from 0 to 1."""
 
-    gate: Tensor
-    noise: Tensor
+    stft: Stft
+    gate: Tensor | float = 1.0
+    noise: Tensor | float = 0.0
 
-    def __call__(self, waveforms: Tensor) -> Tensor:
-        return torch.lerp(self.noise, waveforms, self.gate)
+    def waveforms(self, spectra: Tensor) -> Tensor:
+        return self.noise + self.gate * (self.stft.inverse(spectra) - self.noise)
+
+    def consistent(self, spectra: Tensor) -> Tensor:
+        return self.stft(self.waveforms(spectra))
 
 
-_NO_ONSET = Onset(torch.tensor(1.0), torch.tensor(0.0))
-
-
-def _size(spectra: Tensor) -> Tensor:
-    # Several times faster than abs(), whose guard against overflow is not needed here.
-    return (spectra.real.square() + spectra.imag.square() + 1e-30).sqrt()
+def size(spectra: Tensor) -> Tensor:
+    return (power(spectra) + 1e-30).sqrt()
 
 
 def _frame_major(spectra: Tensor) -> Tensor:
@@ -54,74 +55,65 @@ def _frame_major(spectra: Tensor) -> Tensor:
     return spectra.mT.contiguous().mT
 
 
-def starts_from(stacks: Tensor, noise: Tensor, loudness: float = START_NOISE) -> Tensor:
-    """Start waveforms: stacks of training phases, and white noise to lead where they are weak."""
-    return stacks + loudness * noise
-
-
-def spectral_convergence(waveforms: Tensor, amplitudes: Tensor) -> Tensor:
-    misfit = _size(stft(waveforms)) - amplitudes
+def spectral_convergence(spectra: Tensor, amplitudes: Tensor) -> Tensor:
+    misfit = size(spectra) - amplitudes
     return torch.linalg.matrix_norm(misfit) / torch.linalg.matrix_norm(amplitudes)
 
 
 def _with_amplitudes(spectra: Tensor, amplitudes: Tensor) -> Tensor:
-    return spectra * (amplitudes / _size(spectra))
+    return spectra * (amplitudes / size(spectra))
 
 
 def _project(
-    amplitudes: Tensor, spectra: Tensor, rounds: int, momentum: float, onset: Onset
+    amplitudes: Tensor, spectra: Tensor, rounds: int, momentum: float, domain: Domain
 ) -> Tensor:
     """Griffin-Lim's rounds, with the momentum of Perraudin et al. (2013)."""
     spectra = previous = _with_amplitudes(spectra, amplitudes)
     for _ in range(rounds):
-        consistent = stft(onset(istft(spectra)))
+        consistent = domain.consistent(spectra)
         spectra = torch.add(consistent, previous, alpha=-momentum / (1 + momentum))
         spectra, previous = _with_amplitudes(spectra, amplitudes), consistent
     return spectra
 
 
-def _reflect(amplitudes: Tensor, spectra: Tensor, rounds: int, onset: Onset) -> Tensor:
+def _reflect(amplitudes: Tensor, spectra: Tensor, rounds: int, domain: Domain) -> Tensor:
     """Relaxed averaged alternating reflections (Luke 2005), which climb out of local minima."""
     for _ in range(rounds):
         fitted = _with_amplitudes(spectra, amplitudes)
         outward = spectra - fitted
-        spectra = fitted.lerp(outward + stft(onset(istft(fitted - outward))), _RELAXATION)
+        spectra = fitted.lerp(outward + domain.consistent(fitted - outward), _RELAXATION)
     return spectra
 
 
-def griffin_lim(
-    amplitudes: Tensor, start: Tensor, rounds: int = 128, onset: Onset = _NO_ONSET
-) -> Tensor:
-    """Waveforms with these (..., bins, frames) amplitudes, from the phase of `start` waveforms."""
-    return onset(istft(_project(_frame_major(amplitudes), stft(start), rounds, 0.0, onset)))
+def griffin_lim(amplitudes: Tensor, start: Tensor, domain: Domain, rounds: int = 128) -> Tensor:
+    """Waveforms with these (..., bins, frames) amplitudes, from the phase of `start` spectra."""
+    return domain.waveforms(_project(_frame_major(amplitudes), start, rounds, 0.0, domain))
 
 
-def loss_and_gradient(
-    amplitudes: Tensor, phase: Tensor, onset: Onset = _NO_ONSET
-) -> tuple[Tensor, Tensor]:
+def loss_and_gradient(amplitudes: Tensor, phase: Tensor, domain: Domain) -> tuple[Tensor, Tensor]:
     """Equation 5 for each trace, and its gradient in the phase; autograd takes twice as long."""
     spectra = torch.complex(amplitudes * phase.cos(), amplitudes * phase.sin())
-    waveforms = onset(istft(spectra))
-    rebuilt = stft(waveforms)
-    size = _size(rebuilt)
-    misfit = size - amplitudes
+    waveforms = domain.waveforms(spectra)
+    rebuilt = domain.stft(waveforms)
+    sizes = size(rebuilt)
+    misfit = sizes - amplitudes
     loss = misfit.square().sum((-2, -1)) + PENALTY * (waveforms.abs() + waveforms.square()).sum(-1)
-    slope = stft_adjoint(rebuilt * (2 * misfit / size)) + PENALTY * (
+    slope = domain.stft.adjoint(rebuilt * (2 * misfit / sizes)) + PENALTY * (
         waveforms.sign() + 2 * waveforms
     )
-    back = istft_adjoint(slope * onset.gate)
+    back = domain.stft.inverse_adjoint(slope * domain.gate)
     return loss, spectra.real * back.imag - spectra.imag * back.real
 
 
-def _descend(amplitudes: Tensor, phase: Tensor, steps: int, onset: Onset) -> Tensor:
+def _descend(amplitudes: Tensor, phase: Tensor, steps: int, domain: Domain) -> Tensor:
     """AdamW on the phase. Returns each gather's iterate of least loss."""
     # A phase has no reason to shrink towards zero, so there is no weight decay.
     optimizer = torch.optim.AdamW([phase], _LEARNING_RATE, (0.9, 0.99), 1e-12, weight_decay=0)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-    best, least = phase.clone(), torch.full_like(phase[:, 0, 0, 0], torch.inf)
+    best, least = phase.clone(), torch.full_like(phase.flatten(1)[:, 0], torch.inf)
     for _ in range(steps):
-        loss, phase.grad = loss_and_gradient(amplitudes, phase, onset)
-        better = (total := loss.sum(dim=1)) < least
+        loss, phase.grad = loss_and_gradient(amplitudes, phase, domain)
+        better = (total := loss.flatten(1).sum(dim=1)) < least
         best[better], least[better] = phase[better], total[better]
         optimizer.step()
         schedule.step()
@@ -129,18 +121,21 @@ def _descend(amplitudes: Tensor, phase: Tensor, steps: int, onset: Onset) -> Ten
 
 
 def retrieve_phase(
-    amplitudes: Tensor, starts: Tensor, effort: Effort = THOROUGH, onset: Onset = _NO_ONSET
+    amplitudes: Tensor, starts: Tensor, domain: Domain, effort: Effort = THOROUGH
 ) -> tuple[Tensor, Tensor]:
-    """PRM on (gathers, traces, bins, frames) amplitudes, from (starts, gathers, traces, samples).
+    """PRM on (gathers, ..., bins, frames) amplitudes, from spectra with starts before that.
 
     All starts run the trial rounds, and each gather goes on from the one with the least loss:
     a choice for each trace would tear neighbours apart. Returns waveforms and those choices.
     """
     amplitudes = _frame_major(amplitudes)
-    spectra = _project(amplitudes, stft(starts), effort.trial_rounds, _MOMENTUM, onset)
-    chosen = loss_and_gradient(amplitudes, spectra.angle(), onset)[0].sum(dim=-1).argmin(dim=0)
+    spectra = _project(amplitudes, starts, effort.trial_rounds, _MOMENTUM, domain)
+    chosen = torch.zeros(len(amplitudes), dtype=torch.long)
+    if len(starts) > 1:
+        losses = loss_and_gradient(amplitudes, spectra.angle(), domain)[0]
+        chosen = losses.flatten(2).sum(dim=-1).argmin(dim=0).cpu()
     spectra = _frame_major(spectra[chosen, torch.arange(len(chosen))])
-    spectra = _reflect(amplitudes, spectra, effort.reflections, onset)
-    spectra = _project(amplitudes, spectra, effort.projections, _MOMENTUM, onset)
-    phase = _descend(amplitudes, spectra.angle(), effort.steps, onset)
-    return onset(istft(torch.polar(amplitudes, phase))), chosen
+    spectra = _reflect(amplitudes, spectra, effort.reflections, domain)
+    spectra = _project(amplitudes, spectra, effort.projections, _MOMENTUM, domain)
+    phase = _descend(amplitudes, spectra.angle(), effort.steps, domain)
+    return domain.waveforms(torch.polar(amplitudes, phase)), chosen

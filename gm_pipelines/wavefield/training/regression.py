@@ -101,7 +101,7 @@ def fit_regression(
     A `robust` fit discounts earthquakes and traces that stray far, as a wrong magnitude makes them.
     """
     mean, scale = values.mean(axis=0), values.std(axis=0).clip(min=1e-6)
-    regression.store(centre=trends(paths).mean(axis=0), mean=mean, scale=scale)
+    regression.store(centre=trends(regression.in_units(paths)).mean(axis=0), mean=mean, scale=scale)
     targets = ((values - mean) / scale).astype(np.float64)
     if steps:
         _tune(regression, paths, targets, steps)

@@ -1,5 +1,6 @@
 """Training a WavefieldPipeline: its fitted parts, its examples and its named recipes."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,53 +14,45 @@ from gm_pipelines.diffusion.presets import load_preset
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.source import MAGNITUDE, Source
-from gm_pipelines.physics.traces import causal_filter
 from gm_pipelines.training.recipe import Recipe
 from gm_pipelines.training.task import Example, Row, Task
-from gm_pipelines.wavefield.coverage import Coverage
 from gm_pipelines.wavefield.interpolation import InterpolatedGather
 from gm_pipelines.wavefield.models.denoiser import PatchSpectrogramDenoiser, SpectrogramDenoiser
-from gm_pipelines.wavefield.models.phase_stacks import stack_amplitudes
-from gm_pipelines.wavefield.models.prior import log_peaks, log_spectrograms, windows
-from gm_pipelines.wavefield.models.texture import log_texture
 from gm_pipelines.wavefield.pipeline import WavefieldPipeline
-from gm_pipelines.wavefield.training.prior import (
-    MOST_PATHS,
-    first_picks,
-    fit_global_prior,
-    fit_path_prior,
-    p_times,
-    paths_of,
-    starts_quietly,
-)
+from gm_pipelines.wavefield.training import selection
+from gm_pipelines.wavefield.training.arrivals import first_picks, p_times, starts_quietly
+from gm_pipelines.wavefield.training.prior import fit_global_prior, fit_pinned_prior, paths_of
 from gm_pipelines.wavefield.training.regression import HeldOut
 from gm_pipelines.wavefield.training.stacks import fit_stacks
 
+_FROM_THE_DATA = dict.fromkeys(
+    ("window", "low_corner", "high_corner", "max_distance_km", "components")
+)
 RECIPES = {
     "wavefield-small": Recipe(
         task="wavefield",
-        scheduler="heun-fast",
+        scheduler="dpm-smooth",
         steps=1200,
         batch_size=32,
         learning_rate=3e-3,
         weight_decay=0.05,
         ema_decay=0.99,
-        log_sigma_mean=0.0,
-        log_sigma_std=1.2,
+        log_sigma_mean=0.4,
+        log_sigma_std=1.3,
         checkpoint_every=600,
         model={
             "widths": (48, 64),
             "layers_per_block": 1,
             "encoder_width": 32,
-            "inference_steps": 4,
-            "temperature": 0.4,
+            "inference_steps": 6,
+            "patch": (4, 2),
         },
         data={
-            "max_distance_km": 16.0,
-            "low_corner": 0.5,
-            "frames": 128,
+            **_FROM_THE_DATA,
+            "nodes": 32,
             "path_prior": True,
-            "ranks": (4, 20, 104),
+            "ranks": (2, 4, 18, 72),
+            "event_modes": 8,
             "prior_steps": 30,
             "peak_coverage": 0.8,
             "virtual_receivers": 0,
@@ -83,9 +76,9 @@ RECIPES = {
             "inference_steps": 1000,
         },
         data={
-            "max_distance_km": 16.0,
-            "low_corner": 0.0,  # the dataset's own 0.01 Hz
-            "frames": 144,
+            **_FROM_THE_DATA,
+            "low_corner": 0.0,  # the dataset's own
+            "components": 1,
             "path_prior": False,
             "virtual_receivers": 30,
             "attribute_noise": 0.0,
@@ -94,37 +87,26 @@ RECIPES = {
 }
 
 
-def _capped(gathers: Iterable[Gather]) -> list[Gather]:
-    """At most MOST_PATHS traces, as a random choice of whole earthquakes, in one pass."""
-    rng, kept = np.random.default_rng(0), list[Gather]()
-    for seen, gather in enumerate(gathers):
-        if seen == len(kept) and sum(map(len, kept)) + len(gather) <= MOST_PATHS:
-            kept.append(gather)
-        elif (slot := rng.integers(seen + 1)) < len(kept):
-            kept[slot] = gather
-    return kept
-
-
-def _examples(
-    pipeline: Any, gather: Gather, own: Array, weights: list[Array] | None
-) -> Iterator[Example]:
-    prior = pipeline.prior
+def _examples(prior: Any, gather: Gather, weights: list[Array] | None) -> Iterator[Example]:
     paths = paths_of([gather], prior.covered.centre)
     expected = prior.expect(paths, weights)
-    anchors = gather.p_times if prior.follows_p else expected.anchors
-    cuts = windows(gather.waveforms, gather.start, anchors, prior.config.frames)
+    motion, recorded = selection.padded_motion(gather, prior.axis, prior.shape[0])
     if prior.follows_p:
-        expected = prior.with_peaks(expected, log_peaks(cuts))
-    residuals = log_spectrograms(cuts, expected.log_peaks) - expected.spectrograms
+        expected = replace(expected, p_times=gather.p_times, s_times=prior.s_times(gather.p_times))
+        expected = prior.with_peaks(expected, np.log10(prior.axis.peaks(motion[:, 0])))
+    measured, known = prior.measure(motion, expected), recorded[..., None, None]
     if prior.follows_p:
-        residuals -= log_texture(cuts, expected.spectrograms)
-    images = {
-        "clean": residuals[:, None] / prior.array("scale"),
+        shared = prior.event_scores(known * (measured - expected.spectrograms))
+        expected = prior.with_event(expected, shared)
+    # The vertical's residual stands in for a missing component's, where the loss has no weight.
+    residuals = (measured - expected.spectrograms) / prior.cells("scale")
+    arrays = {
+        "clean": np.where(known, residuals, residuals[:, :1]),
         "expected": expected.spectrograms,
-        "stacked": stack_amplitudes(pipeline.stacks(paths, without=own)),
+        "weight": known,
     }
     for i, path in enumerate(paths):
-        yield {"path": path} | {key: x[i].astype(np.float16) for key, x in images.items()}
+        yield {"path": path} | {key: x[i].astype(np.float16) for key, x in arrays.items()}
 
 
 class WavefieldTask(Task):
@@ -138,46 +120,57 @@ class WavefieldTask(Task):
         super().__init__(recipe)
         self._held_out: list[HeldOut] = []
 
-    def _gather(self, row: Row) -> Gather:
-        gather = Gather.from_row(row).within(self.recipe.data["max_distance_km"])
-        if corner := self.recipe.data["low_corner"]:
-            return replace(gather, waveforms=causal_filter(gather.waveforms, gather.dt, corner))
-        return gather
-
     def build(self, train_rows: Iterable[Row]) -> WavefieldPipeline:
-        data, model = self.recipe.data, self.recipe.model
-        if limits.count("data.frames", data["frames"], 160) < 128 or data["frames"] % 16:
-            raise ValueError("data.frames must be 128, 144 or 160.")
+        # The recipe of an earlier checkpoint, which fine-tuning takes up, has fewer keys.
+        base = RECIPES["wavefield-small" if "ranks" in self.recipe.data else "paper-cgm-wave"]
+        data, model = base.data | self.recipe.data, base.model | self.recipe.model
         if data["path_prior"] != ("ranks" in data):
-            raise ValueError("data.path_prior goes with the base recipe, and cannot be changed.")
-        gathers = _capped(filter(len, map(self._gather, train_rows)))
-        if not gathers:
-            raise ValueError(f"No trace is within data.max_distance_km, {data['max_distance_km']}.")
-        settings = gathers, Coverage.of(gathers), data["low_corner"], data["frames"]
+            raise ValueError("`data.path_prior` goes with the base recipe, and cannot be changed.")
+        if data["path_prior"] and limits.count("`data.nodes`", data["nodes"], 128) % 16:
+            raise ValueError("`data.nodes` must be a multiple of 16.")
+        sample = selection.capped(map(Gather.from_row, train_rows))
+        axis = selection.axis_of(sample, data)
+        reach = selection.reach_km(
+            [selection.in_band(g, axis) for g in sample], axis, data["max_distance_km"]
+        )
+        near = selection.capped(Gather.from_row(row).within(reach) for row in train_rows)
+        if not (gathers := [selection.in_band(gather, axis) for gather in near]):
+            raise ValueError(f"No trace is within {reach:g} km: see `data.max_distance_km`.")
+        components = selection.components_of(gathers, data["components"])
         prior: Any
         if data["path_prior"]:
-            prior, cuts = fit_path_prior(
-                *settings, data["ranks"], data["prior_steps"], data["peak_coverage"]
-            )
+            prior, traces = fit_pinned_prior(gathers, axis, components, data)
+            kind: Any = PatchSpectrogramDenoiser
+            model = model | {"frames": prior.shape[-1], "sees_stacks": False}
         else:
-            prior, cuts = fit_global_prior(*settings)
-        scaling = {
-            "path_centre": cuts.paths.mean(axis=0).tolist(),
-            "path_spread": cuts.paths.std(axis=0).clip(min=0.1).tolist(),
-        }
-        denoiser = (
-            PatchSpectrogramDenoiser(**model, **scaling, frames=data["frames"])
-            if data["path_prior"]
-            else SpectrogramDenoiser(**model, **scaling)
+            (prior, traces), kind = fit_global_prior(gathers, axis, components), SpectrogramDenoiser
+        total = sum(len(row["stations"]) for row in train_rows)
+        print(
+            f"Fitted {len(traces.paths):,} of {total:,} traces, of {len(gathers):,} earthquakes: "
+            f"{components} component(s) within {reach:.3g} km, "
+            f"from {axis.start:g} to {axis.end:g} s, at {axis.band[0]:g}-{axis.band[1]:g} Hz.",
+            file=sys.stderr,
         )
-        return WavefieldPipeline(
-            denoiser, load_preset(self.recipe.scheduler), prior, fit_stacks(cuts)
+        denoiser = kind(
+            **model,
+            components=components,
+            path_centre=traces.paths.mean(axis=0).tolist(),
+            path_spread=traces.paths.std(axis=0).clip(min=0.1).tolist(),
         )
+        stacks = fit_stacks(traces, axis, prior.config.get("unit_km", 1.0))
+        return WavefieldPipeline(denoiser, load_preset(self.recipe.scheduler), prior, stacks)
 
     def adapt(self, pipeline: Any, train_rows: Iterable[Row]) -> WavefieldPipeline:
-        """The fitted parts describe one network, so they are fitted anew; the weights stay."""
+        """The fitted parts describe one network, so they are fitted anew; the weights stay.
+
+        Those of a part whose shape changes, as with the number of components, start afresh.
+        """
         fresh = self.build(train_rows)
-        fresh.denoiser.load_state_dict(pipeline.denoiser.state_dict())
+        weights = fresh.denoiser.state_dict()
+        earlier = pipeline.denoiser.state_dict().items()
+        fresh.denoiser.load_state_dict(
+            weights | {k: x for k, x in earlier if x.shape == weights[k].shape}
+        )
         return fresh
 
     def _held_out_weights(self, prior: Any, own: Array) -> list[Array] | None:
@@ -198,32 +191,27 @@ class WavefieldTask(Task):
         return [continuous.at(continuous.random_receivers(count, rng))]
 
     def examples(self, pipeline: Any, row: Row, rng: np.random.Generator) -> Iterator[Example]:
-        prior, gather = pipeline.prior, self._gather(row)
-        if not len(gather := gather.select(~gather.left_out)):
+        prior, gather = pipeline.prior, Gather.from_row(row)
+        gather = gather.select(~gather.left_out).within(prior.covered.reach_km)
+        if not len(gather):
             return
-        own, weights, times = np.array([], int), None, first_picks(gather)
+        gather = selection.in_band(gather, prior.axis)
+        weights, times = None, first_picks(gather)
         if prior.follows_p:
             paths, source = paths_of([gather], prior.covered.centre), slice(MAGNITUDE + 1)
             own = np.flatnonzero((prior.fitted_paths[:, source] == paths[0, source]).all(axis=1))
             weights = self._held_out_weights(prior, own)
-            times = p_times(gather, prior.expect(paths, weights).anchors)
+            times = p_times(gather, prior.expect(paths, weights).p_times)
         gather = replace(gather, p_times=times).select(starts_quietly(gather, times))
         if len(gather):
             virtual = self._virtual(gather, rng) if row.get("split") == "train" else []
             for traces in (gather, *virtual):
-                yield from _examples(pipeline, traces, own, weights)
+                yield from _examples(prior, traces, weights)
 
     def augment(self, batch: Example, rng: np.random.Generator) -> Example:
-        """Blur the source, or a network that has seen few earthquakes learns them by heart.
-
-        Some stacks fade, as they do at receivers far from any station.
-        """
+        """Blur the source, or a network that has seen few earthquakes learns them by heart."""
         blur = self.recipe.data["attribute_noise"] * np.array([1, 1, 1, 0.5, 0, 0])
-        gains = 10 ** np.minimum(rng.uniform(-2, 10, (len(batch["path"]), 1, 1)), 0)
-        return batch | {
-            "path": batch["path"] + blur * rng.standard_normal(batch["path"].shape),
-            "stacked": batch["stacked"] * gains.astype(np.float32),
-        }
+        return batch | {"path": batch["path"] + blur * rng.standard_normal(batch["path"].shape)}
 
     def plot(self, pipeline: Any) -> Figure:
         from gm_pipelines.wavefield.figures import record_section
@@ -232,7 +220,7 @@ class WavefieldTask(Task):
         latitude, longitude = covered.centre
         source = Source(latitude, longitude, np.mean(covered.depth_km), np.mean(covered.magnitude))
         generator = torch.Generator().manual_seed(0)
-        stations = list(covered.stations.values())[:16]
+        stations = covered.stations_near(source)[0][:16]
         return record_section(
             pipeline(source, stations, extrapolate=True, generator=generator).gather()
         )

@@ -1,0 +1,1 @@
+"""The steps that turn a network's files into a dataset."""
