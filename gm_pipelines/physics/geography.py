@@ -1,5 +1,7 @@
 """Positions in a local network: degrees outside, kilometres east and north inside."""
 
+from collections.abc import Sequence, Sized
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,9 +11,9 @@ from gm_pipelines.physics.arrays import Array
 KM_PER_DEGREE = 111.195
 
 
-def checked_positions(positions: ArrayLike, what: str = "receiver") -> Array:
+def checked_positions(positions: ArrayLike | Sequence[ArrayLike], what: str = "receiver") -> Array:
     """Return (n, 2) latitudes and longitudes in degrees, or refuse them."""
-    if hasattr(positions, "__len__") and len(positions) > limits.MAX_RECEIVERS:  # type: ignore[arg-type]
+    if isinstance(positions, Sized) and len(positions) > limits.MAX_RECEIVERS:
         raise ValueError(f"At most {limits.MAX_RECEIVERS:,} {what}s fit in one call.")
     expected = f"Give the {what}s as a list of (latitude, longitude) pairs in degrees."
     try:
@@ -49,14 +51,14 @@ def to_degrees(kilometres: ArrayLike, centre: ArrayLike) -> Array:
 
 def receiver_line(first: ArrayLike, last: ArrayLike, count: int) -> Array:
     """`count` evenly spaced (latitude, longitude) pairs from `first` to `last`."""
-    ends = checked_positions([first, last])  # type: ignore[arg-type]
+    ends = checked_positions([first, last])
     count = limits.count("The number of receivers", count, limits.MAX_RECEIVERS)
     return to_degrees(np.linspace(0, to_kilometres(ends[1], ends[0]), count), ends[0])
 
 
 def receiver_grid(corner: ArrayLike, opposite: ArrayLike, rows: int, columns: int) -> Array:
     """A grid of (latitude, longitude) pairs between two corners, one latitude after another."""
-    ends = checked_positions([corner, opposite])  # type: ignore[arg-type]
+    ends = checked_positions([corner, opposite])
     limits.count("The number of rows", rows, limits.MAX_RECEIVERS)
     limits.count("The number of columns", columns, limits.MAX_RECEIVERS)
     limits.count("The number of receivers", rows * columns, limits.MAX_RECEIVERS)

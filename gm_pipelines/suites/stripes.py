@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gm_pipelines import limits
-from gm_pipelines.io.atomic import staged_folder
+from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.reports.suite.stripes import stripes_report
 from gm_pipelines.suites.folder import REPORT, Suite
@@ -44,7 +44,10 @@ def generate_stripes(
     steps = sorted({check_batch([request], limits.MAX_OUTPUT_SAMPLES) for request in requests})
     fields |= {"formats": formats, "export_units": export_units, "progress": progress}
     suites = {}
-    with staged_folder(out, overwrite) as folder:
+    with (
+        reading([model] if isinstance(model, str | Path) else []),
+        staged_folder(out, overwrite) as folder,
+    ):
         pipe = load_model(model, device, sum(r.count * r.component_count for r in requests))[0]
         for number, spectrum in enumerate(spectra, 1):
             level = float(spectrum(spectrum.conditioning_period or 0)) / GRAVITY

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from gm_pipelines import Spectrum, generate_stripes
 from gm_pipelines.cli import app
 
 EC8 = "--spectrum ec8:ag=0.25,ground=C"
@@ -54,6 +55,12 @@ def test_an_input_is_refused_as_output(suite, command):
     with pytest.raises(ValueError, match="is an input"):
         run(command.format(record=next(suite.glob("*.AT2"))) + " --overwrite")
     assert contents(suite.parent) == before
+
+
+def test_stripes_do_not_replace_their_model(suite):
+    stripe = Spectrum.scenario(6, 10, 400).conditioned(1.0, 0.2, "g")
+    with pytest.raises(ValueError, match="is an input"):
+        generate_stripes([stripe], suite, model=suite, overwrite=True)
 
 
 def test_output_beside_the_input_may_be_replaced(suite):
