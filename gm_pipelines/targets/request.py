@@ -225,11 +225,15 @@ class SuiteRequest(BaseModel, Options):
     def _band(self, spectra: Sequence[Spectrum]) -> tuple[float, float]:
         """The code's, the stated one, or what the spectra cover of one that suits the request."""
         period = spectra[0].conditioning_period
+        of_pulses = self.pulses.period if self.pulses and not self.pulse_period else 0.0
         if self.rules:
             band = self.rules.matching_band
+            if of_pulses > band[1]:
+                band = spectra[0].band(
+                    None, (band[0], min(1.5 * of_pulses, limits.PERIOD_RANGE[1]))
+                )
         else:
             shortest, longest = DESIGN_BAND
-            of_pulses = self.pulses.period if self.pulses and not self.pulse_period else 0.0
             longest = max(longest, 1.5 * (period or 0), 1.5 * of_pulses)
             band = min(shortest, period or shortest), min(longest, limits.PERIOD_RANGE[1])
             for spectrum in spectra:

@@ -25,6 +25,20 @@ def test_each_block_has_its_share_of_the_pulses(count, pulses):
     assert found == pytest.approx([len(rows) * pulses / count for rows in blocks_of(count)], abs=1)
 
 
+@pytest.mark.parametrize("code", [{}, {"code": "ec8", "structure_periods": 1.0}])
+def test_the_band_reaches_the_pulses_of_a_large_earthquake(code):
+    request = SuiteRequest(SITE, near_fault=True, earthquake=(7.5, 10), **code)
+    check_batch([request], np.inf)
+    assert request.target.period_range[1] == pytest.approx(1.5 * np.exp(-5.73 + 0.99 * 7.5))
+
+
+def test_a_stated_band_widens_even_a_code_that_has_its_own_periods():
+    plant = SuiteRequest(SITE, code="srp371-approach1", period_range=(0.1, 10))
+    assert plant.target.period_range == (1 / 34, 10) and len(plant.rules.periods) == 75
+    rules = SuiteRequest(SITE, code="gb50011", structure_periods=0.5, period_range=(0.2, 2)).rules
+    assert 0.5 in rules.periods and np.diff(np.log(rules.periods)).max() < 0.02
+
+
 def test_a_conditional_spectrum_keeps_the_damping_of_its_level():
     target = SuiteRequest(STRIPE, dampings=0.02).target
     assert (target.horizontal[0].damping, target.dampings) == (0.05, (0.02,))

@@ -25,7 +25,8 @@ class Gb50011(Code):
 
     @cached_property
     def periods(self) -> Array:
-        return np.unique([*self.structure_periods, *(self.wider_range or ())])
+        stated = np.geomspace(*self.wider_range, 200) if self.wider_range else ()
+        return np.union1d(self.structure_periods, stated)
 
     def duration_to_aim_at(self, duration: float, stated: bool) -> float:
         return duration if stated else max(duration, self._shortest_bracket)

@@ -32,7 +32,7 @@ class Srp371(Code):
     shortest_record = 20.0
     longest_dt = 0.01
     record_by_record = True
-    band = matching_band = (0.02, 10.0)
+    band = (0.02, 10.0)
     unchecked: ClassVar[dict[str, str]] = {
         "Fit to the event": "Durations and the ratios PGV/PGA and PGA·PGD/PGV² suit the "
         "controlling events"
@@ -46,6 +46,12 @@ class Srp371(Code):
     @cached_property
     def vertical_periods(self) -> Array:
         return self.periods
+
+    @property
+    def matching_band(self) -> tuple[float, float]:
+        """The rules keep their own frequencies, even where more are matched."""
+        ends = [*self.band, *(self.wider_range or ())]
+        return self.required.band((min(ends), max(ends)), self.band)
 
     @property
     def further_conditions(self) -> dict[str, Any]:
@@ -142,7 +148,6 @@ class Srp371Approach1(Srp371):
     title = "US NRC SRP 3.7.1, option 1, approach 1"
     limits = Limits(0.9)
     band = (1 / 34, 5.0)
-    matching_band = band
     further_dampings = True
 
     @cached_property
