@@ -87,7 +87,7 @@ def wavefield(
     limits.count("`num_realisations`", num_realisations, MAX_REALISATIONS)
     seed = secrets.randbelow(2**31) if seed is None else seed
 
-    from gm_pipelines.wavefield.folder import PERCENTILES, generate_wavefield
+    from gm_pipelines.wavefield.folder import generate_wavefield
 
     output = generate_wavefield(
         earthquake,
@@ -98,7 +98,7 @@ def wavefield(
         origin_time=origin_time,
         animation=animation,
         periods=periods or None,
-        percentiles=percentiles or PERCENTILES,
+        percentiles=percentiles or None,
         exceed=levels,
         model=model,
         device=device,

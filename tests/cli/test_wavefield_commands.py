@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from gm_pipelines import Source, generate_wavefield
 from gm_pipelines.cli import app
 from gm_pipelines.cli.evaluate_wavefield import evaluate_wavefield
 from gm_pipelines.io.network.export import write_gather
@@ -66,6 +67,23 @@ def test_three_components_with_tables_and_maps_of_shaking(wavefield):
     assert maps == {"PGV_p50", "PGA_p50", "Sa_0.2_p50", "PGV_over_2e-06"}
 
 
+def test_a_folder_says_how_to_repeat_it_and_never_replaces_its_model(tmp_path):
+    model, receivers = tmp_path / "model", [(46.01, 8.0)]
+    tiny_pipeline().save_pretrained(model)
+    with pytest.raises(ValueError, match="model"):
+        generate_wavefield(SOURCE, receivers, model, model=model, overwrite=True)
+    assert (model / "model_index.json").is_file()
+    first = generate_wavefield(SOURCE, receivers, tmp_path / "out", model=model, temperature=0.5)
+    request = json.loads((tmp_path / "out/request.json").read_text())
+    again = tiny_pipeline()(
+        Source(**request["source"]),
+        receivers,
+        generator=seeded(request["seed"]),
+        **request["options"],
+    )
+    assert np.array_equal(first.waveforms, again.waveforms)
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_stops_the_writing_of_miniseed(tmp_path):
     (tmp_path / "gather.mseed").symlink_to("/dev/full")
@@ -95,6 +113,7 @@ def test_sac_realisations_and_an_animation_of_a_grid(wavefield, monkeypatch):
         ("--receiver 46,8 --line 46 8 46 8.1 5", "only one"),
         ("--line 46 8 47 8 5", "--extrapolate"),
         ("--exceed PGV=0.01", "--num-realisations|-n"),
+        ("--percentile 84", "--num-realisations|-n"),
         ("-n 2 --exceed PGD=1", "no measure 'PGD'"),
         ("-n 2 --exceed PGV", "as PGV=0.01"),
         ("--period 30", "--period"),
