@@ -129,15 +129,16 @@ def pulses(library: Path, scratch: Path, _) -> None:
     for typed in (ASCE, "ec8:ag=0.35,ground=C"):
         out, options = scratch / "matched", {"overwrite": True, "progress": False}
         suite = gm.match_suite(seeds, parse_spectrum(typed), out, variability="natural", **options)
-        kept, alike = 0, []
+        kept, same, alike = 0, 0, []
         for seed in (seed for seed in seeds if (out / f"{seed.name}.AT2").exists()):
             [record] = gm.read_records(out / f"{seed.name}.AT2")
             before, after = (gm.classify_pulse(r.acceleration, r.dt) for r in (seed, record))
-            kept += after.is_pulse and abs(np.log(after.period / before.period)) < 0.25
+            kept += after.is_pulse
+            same += after.is_pulse and abs(np.log(after.period / before.period)) < 0.25
             alike.append(
                 np.corrcoef(seed.acceleration.cumsum(), record.acceleration.cumsum())[0, 1]
             )
-        print(typed, f"passes: {suite.passed}; {kept} of {len(seeds)} keep the pulse;", end=" ")
+        print(typed, f"passes: {suite.passed}; {kept} keep a pulse, {same} its period;", end=" ")
         print(f"velocity correlation {np.median(alike):.3f}, at least {min(alike):.3f}")
 
 
