@@ -112,6 +112,11 @@ def fill(library: Path, scratch: Path, _) -> None:
             continue
         passed = gm.check_suite(scratch / "filled", progress=False).passed
         print(typed, period, passed, suite.inputs["Records"])
+        if seed < len(STRIPES):
+            fields = {"num_records": 20, "fill": True, "model": pipe}
+            suite = select(small, stripe(*STRIPES[seed]), scratch / "filled", **fields)
+            found = [finding.found for finding in suite.findings]
+            print(STRIPES[seed], suite.passed, suite.inputs["Records"], *found)
 
 
 def pulses(library: Path, scratch: Path, _) -> None:

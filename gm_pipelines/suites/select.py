@@ -63,6 +63,8 @@ def select_suite(
     criteria = Criteria(**{f.name: fields.pop(f.name, f.default) for f in fields_of(Criteria)})
     request, exports = _request(spectrum, fields), Exports.of(formats, export_units)
     goal, code, root = goal_of(request, criteria), request.rules, Path(library)
+    if fill and code and code.further_conditions:
+        raise ValueError(f"{code.title} has rules that `fill` does not meet: generate the suite.")
     if Path(out).resolve().is_relative_to(root.resolve()):
         raise ValueError("`out` lies inside the library, which would then hold the scaled copies.")
     inputs = [root, *([flatfile] if flatfile else [])]
@@ -107,7 +109,7 @@ def _request(spectrum: Spectrum, fields: dict[str, Any]) -> SuiteRequest:
     if others := sorted(set(fields) - {*OF_A_REQUEST, "vertical_spectrum"}):
         raise ValueError(f"Recordings are only scaled, so they cannot be given `{others[0]}`.")
     if not fields.get("code"):
-        usual = _USUAL_CONDITIONAL_COUNT if spectrum.conditioning_period else _USUAL_COUNT
+        usual = _USUAL_COUNT if spectrum.conditioning_period is None else _USUAL_CONDITIONAL_COUNT
         fields.setdefault("num_records", usual)
     request = SuiteRequest(spectrum, **{"seed": 0} | fields, scaled=bool(fields.get("code")))
     limits.count("`num_records`", request.count, MOST_SELECTED)

@@ -99,12 +99,13 @@ def test_a_triplets_vertical_takes_the_same_factor_and_meets_its_rule(library, t
     )
 
 
-def test_a_conditional_spectrum_from_real_recordings(data, tmp_path):
-    stripe = gm.Spectrum.scenario(6.5, 20, 400).conditioned(0.5, 0.3, "g")
+@pytest.mark.parametrize(("period", "sa"), [(0.5, 0.3), (0.0, 0.2)])
+def test_a_conditional_spectrum_from_real_recordings(data, tmp_path, period, sa):
+    stripe = gm.Spectrum.scenario(6.5, 20, 400).conditioned(period, sa, "g")
     suite, _ = select(
         data / "strong_motion", stripe, tmp_path / "out", split="validation", num_records=20
     )
-    periods = np.r_[0.5, np.geomspace(0.05, 4, 60)]
+    periods = np.r_[period, np.geomspace(0.05, 4, 60)]
     records = [motion.horizontals[0] for motion in SuiteFiles(tmp_path / "out")]
     logs = np.log(
         [gm.response_spectrum(r.acceleration, r.dt, periods) / stripe(periods) for r in records]
@@ -166,6 +167,16 @@ def test_copies_in_a_library_are_used_once(library, tmp_path):
         )
     with pytest.raises(ValueError, match="it has 3 of the 4"):
         select(tmp_path / "in", EC8, tmp_path / "out", num_records=4)
+
+
+def test_what_was_generated_or_scaled_is_no_recording(library, tmp_path):
+    [record] = gm.read_records(library / "r1_H1.AT2")
+    made = {"description": "synthetic record"}
+    gm.write_record(gm.Record(record.acceleration, 0.01, "a", metadata=made), tmp_path / "in")
+    select(library, EC8, tmp_path / "in/earlier", formats=["csv"])
+    shutil.copy(library / "r2_H1.AT2", tmp_path / "in")
+    index = indexing.Library.open(Shelf(tmp_path / "in"))
+    assert ([entry.name for entry in index.entries], list(index.skipped)) == (["r2"], ["a.AT2"])
 
 
 def test_the_index_measures_only_what_changed(library, tmp_path, monkeypatch):

@@ -57,6 +57,7 @@ class Filler:
             "significant_duration": 1.03 * code.duration_to_aim_at(duration, False)
             if code
             else duration,
+            "tolerance": self._goal.tolerance,
             "min_length": request.shortest_record or None,
         }
         seeds = np.random.default_rng(request.seed).integers(2**62, size=(len(lacking), _ATTEMPTS))

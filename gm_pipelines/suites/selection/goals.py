@@ -30,7 +30,7 @@ def goal_of(request: SuiteRequest, criteria: Criteria) -> Goal:
     if code:
         upward = code.vertical_periods if vertical else np.zeros(0)
         return MeanGoal(code.required, code.periods, components, scales, code, vertical, upward)
-    if spectrum.conditioning_period:
+    if spectrum.conditioning_period is not None:
         if request.count < 2:
             raise ValueError(
                 "A conditional spectrum has a scatter: give `num_records`, such as 40."

@@ -48,6 +48,8 @@ class MeanGoal:
     vertical: Spectrum | None = None
     vertical_band: Array = field(default_factory=lambda: np.zeros(0))
     rotd100: bool = False
+    #: Of a generated record's Sa, if it is not the usual one.
+    tolerance: float | None = None
 
     @property
     def limits(self) -> Limits:

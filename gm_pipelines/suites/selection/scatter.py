@@ -14,6 +14,7 @@ from gm_pipelines.targets.spectrum import Spectrum
 TOLERANCE = 0.10
 # Beside the errors of the mean and the deviation. Correlations are held at every few periods.
 _MEDIAN_WEIGHT, _COVARIANCE_WEIGHT, _CORRELATED_PERIODS = 0.5, 0.2, 10
+_DEEPEST_DIP = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,9 @@ class ScatterGoal:
     rotd100: bool = False
     #: Only for generated records: a recording's vertical comes as it is.
     vertical: Spectrum | None = None
+
+    #: Of a generated record's Sa. The suite is judged as a whole, so it can be loose.
+    tolerance: float | None = 0.3
 
     @cached_property
     def periods(self) -> Array:
@@ -54,7 +58,11 @@ class ScatterGoal:
         return 1 / rows[:, -1], 1 / rows[:, -1]
 
     def own_misfits(self, rows: Array) -> Array:
-        return (self._logs(rows) ** 2 / (self.deviations**2 + 0.01)).mean(axis=1)
+        """How near each comes to being the best for some draw, so that the best still scatter."""
+        logs, random = self._logs(rows), np.random.default_rng(0)
+        draws = ScatterContest(logs, self.covariance).placeholders(300, random)
+        distances = _squares(logs)[:, None] - 2 * logs @ draws.T + _squares(draws)
+        return (distances / distances.min(axis=0, initial=np.inf)).min(axis=1)
 
     def contest(self, rows: Array, emphasis: Array) -> "ScatterContest":
         return ScatterContest(self._logs(rows), self.covariance)
@@ -87,6 +95,10 @@ class ScatterGoal:
         """The rows that `count` generated records should have: the draws that complete the set."""
         random, logs = np.random.default_rng(0), np.log(scaled[:, :-1])
         draws = ScatterContest(logs, self.covariance).placeholders(1000 + 4 * count, random)
+        # No motion has a spectrum far below a peak of its own at a longer period.
+        sa = np.exp(draws) * self.spectrum(self.band)
+        dips = (np.maximum.accumulate(sa[:, ::-1], axis=1)[:, ::-1] / sa).max(axis=1)
+        draws = draws[dips <= max(_DEEPEST_DIP, np.quantile(dips, 0.3))]
         contest, rows = ScatterContest(draws, self.covariance), np.vstack([draws[:count], logs])
         picks = np.arange(count)
         for place in np.tile(np.arange(count), 3):

@@ -14,6 +14,7 @@ from gm_pipelines.io.recordings import Grouping, Place, Recording, as_recording,
 from gm_pipelines.io.records.reading import files_under, may_be_record, read_records, usable_records
 from gm_pipelines.physics.processing import without_offset
 from gm_pipelines.physics.record import Record
+from gm_pipelines.suites.manifest import MANIFEST
 
 #: A file under the library's root, and the channel or row in it.
 Location = tuple[str, int]
@@ -21,6 +22,7 @@ Location = tuple[str, int]
 Stamps = dict[str, str]
 
 _DATASET_FILE = re.compile(r"(\w+)-\d+-of-\d+\.parquet")
+_MADE = re.compile("synthetic|matched|scaled")
 _NOT_LISTED = ("counts", "scale", "dt", "record_id", "component", "is_vertical")
 
 
@@ -45,6 +47,9 @@ class Shelf:
         if self.split and self.split not in splits.values():
             known = ", ".join(sorted(set(splits.values()))) or "none"
             raise ValueError(f"The library has no `split` {self.split!r}. It has {known}.")
+        # An earlier suite holds no recording as it was, in any of its formats.
+        suites = tuple(name.removesuffix(MANIFEST) for name in every if self._is_a_suites(name))
+        every = {name: stamp for name, stamp in every.items() if not name.startswith(suites)}
         if splits:
             return {n: every[n] for n, split in splits.items() if self.split in (None, split)}, {}
         sides = {n: every[n] for n in every if n[-4:].lower() == ".xml" or is_flatfile(n)}
@@ -56,7 +61,10 @@ class Shelf:
         try:
             if file.endswith(".parquet"):
                 return self._dataset_places(file), []
-            records = usable_records([self.root / file], self.units, self.dt, skipped.append, True)
+            path = self.root / file
+            records = list(usable_records([path], self.units, self.dt, skipped.append, True))
+            if any(_MADE.search(record.metadata.get("description", "")) for record in records):
+                raise ValueError(f"{file} is of a suite, and is not as it was recorded.")
             return [
                 (_scoped(r, file), (file, r.metadata["channel_index"])) for r in records
             ], skipped
@@ -71,6 +79,9 @@ class Shelf:
             for file, i in locations
         ]
         return as_recording([without_offset(record) for record in records])
+
+    def _is_a_suites(self, file: str) -> bool:
+        return file.endswith(MANIFEST) and b'"gm_pipelines"' in (self.root / file).read_bytes()
 
     def _dataset_places(self, file: str) -> list[tuple[Place, Location]]:
         import pyarrow.parquet as pq
