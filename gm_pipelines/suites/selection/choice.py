@@ -115,7 +115,9 @@ class Chooser:
             scaled = factors[:, None] * rows
             lacking = self.goal.lacking(scaled, generated) if generated else scaled[:0]
             whole = np.vstack([scaled, lacking])
-            choice = Choice(picks, spectra, factors, lacking, self.goal.shortfall(whole))
+            choice = Choice(
+                picks, spectra, factors, lacking, self.goal.shortfall(whole, generated > 0)
+            )
             outside, emphases = self.goal.outside(whole), emphases + 1
             if not outside.any() or outside.max() > 0.1 or emphases > _MOST_EMPHASES:
                 break

@@ -141,8 +141,8 @@ class MeanGoal:
         mean = scaled.mean(axis=0)
         return np.abs(mean - np.clip(mean, *self.bounds))
 
-    def shortfall(self, scaled: Array) -> str:
-        """What a set of scaled rows misses most, or nothing."""
+    def shortfall(self, scaled: Array, planned: bool) -> str:
+        """What a set of scaled rows misses most, or nothing. Any `planned` have room to spare."""
         if not (outside := self.outside(scaled)).any():
             return ""
         column = int(outside.argmax())

@@ -7,7 +7,7 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.suites.selection.spectra import FIRST, ROTD50, ROTD100, Spectra, reshaped
-from gm_pipelines.targets.findings import Finding, at_most, failures
+from gm_pipelines.targets.findings import Finding, at_most
 from gm_pipelines.targets.spectrum import Spectrum
 
 #: The largest RMS error over the band, of the mean and of the deviation of ln Sa.
@@ -87,9 +87,13 @@ class ScatterGoal:
             for rms in [float(np.sqrt(np.mean(error**2)))]
         ]
 
-    def shortfall(self, scaled: Array) -> str:
-        missed = (f"the e{f.rule[1:]} is {f.found}" for f in failures(self.findings(scaled)))
-        return " and ".join(f"{miss}, where the limit is {TOLERANCE:.2f}" for miss in missed)
+    def shortfall(self, scaled: Array, planned: bool) -> str:
+        """Records that are only `planned` will come out a little off, so they must leave room."""
+        limit = TOLERANCE * (0.7 if planned else 1)
+        missed = (f for f in self.findings(scaled) if float(f.found) > limit)
+        return " and ".join(
+            f"the e{f.rule[1:]} is {f.found}, where the limit is {limit:.2f}" for f in missed
+        )
 
     def lacking(self, scaled: Array, count: int) -> Array:
         """The rows that `count` generated records should have: the draws that complete the set."""
