@@ -42,6 +42,7 @@ _MODULE_OF = {
     "rotd100": "physics.spectra",
     "rotd50": "physics.spectra",
     "select_suite": "suites.select",
+    "serve_app": "app.server",
     "write_record": "io.export",
 }
 __all__ = list(_MODULE_OF)

@@ -14,9 +14,9 @@ import gm_pipelines
 PACKAGE = Path(gm_pipelines.__file__).parent
 LAYERS = (
     *("limits", "physics", "io", "targets", "matching", "evaluation", "reports"),
-    *("diffusion", "training", "ground_motion", "wavefield", "suites", "cli"),
+    *("diffusion", "training", "ground_motion", "wavefield", "suites", "cli", "app"),
 )
-PRODUCTS = {"ground_motion", "wavefield"}
+PRODUCTS, FRONTS = {"ground_motion", "wavefield"}, {"cli", "app"}
 HEAVY = {"torch", "diffusers", "transformers", "accelerate"}
 
 
@@ -36,8 +36,8 @@ def imports(source, package):
 
 def forbidden_imports(source, package, layer):
     later = {*LAYERS[LAYERS.index(layer) + 1 :]}
-    if layer in PRODUCTS:
-        later |= PRODUCTS - {layer}
+    for peers in (PRODUCTS, FRONTS):
+        later |= peers - {layer} if layer in peers else set()
     forbidden = {f"gm_pipelines.{name}" for name in later} | (
         HEAVY if "diffusion" in later else set()
     )

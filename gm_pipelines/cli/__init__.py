@@ -20,6 +20,7 @@ from gm_pipelines.cli import (
     stripes,
     wavefield,
 )
+from gm_pipelines.cli.app import app as open_app
 from gm_pipelines.cli.command import Command
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ for command in (
     prepare.prepare,
     evaluate.evaluate,
     publish.publish,
+    open_app,
 ):
     app.command(cls=Command)(command)
 

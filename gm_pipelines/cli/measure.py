@@ -25,9 +25,8 @@ def measure(
     """Print or write the intensity measures and response spectra of any records."""
     from gm_pipelines.io.atomic import reading, staged_file
     from gm_pipelines.io.records import usable_records
-    from gm_pipelines.io.tables import write_csv
     from gm_pipelines.physics.processing import without_offset
-    from gm_pipelines.reports.record_tables import SPECTRUM_PERIODS, RecordTables
+    from gm_pipelines.reports.record_tables import RecordTables
 
     listed = _periods(periods) if periods is not None else ()
     if out and spectra and out.resolve() == spectra.resolve():
@@ -42,11 +41,7 @@ def measure(
             sources.add(record.metadata["source"])
         if not rows:
             raise ValueError(f"{', '.join(map(str, records))} holds no acceleration record.")
-        if spectra:
-            lines = zip(SPECTRUM_PERIODS, *tables.spectra.values(), strict=True)
-            write_csv(staged[spectra], ["Period (s)", *tables.spectra], lines)
-        if out:
-            write_csv(staged[out], list(rows[0]), (row.values() for row in rows))
+        tables.write(out and staged[out], spectra and staged[spectra])
     typer.echo(f"Measured {len(rows):,} records: {out}" if out else _aligned(rows))
 
 

@@ -1,6 +1,7 @@
 """What both pipelines share: diffusers' loading and saving behind our guards, and publishing."""
 
 import hashlib
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ StepCallback = Callable[[Any, int, Tensor, dict[str, Tensor]], dict[str, Tensor]
 _HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
 _LOADING_OPTIONS = ("dtype", "torch_dtype", "variant", "device_map", "low_cpu_mem_usage")
 _GUARDS = {"use_safetensors": True, "safe_serialization": True, "trust_remote_code": False}
+_one_loading = threading.Lock()  # diffusers patches torch.nn.Module while it builds a model
 
 
 class BasePipeline(DiffusionPipeline):
@@ -103,6 +105,8 @@ class BasePipeline(DiffusionPipeline):
             setattr(pipeline, name, replacement)
         sampling.check_scheduler(pipeline.denoiser, pipeline.scheduler)
         pipeline._keep_records_of(pipeline)
+        if not Path(source).is_dir():
+            pipeline.register_to_config(_name_or_path=str(source))
         if not (pipeline.training_run or {}).get("finished", True):
             warnings.warn(f"The training of {source} has not finished.", stacklevel=2)
         return pipeline
@@ -231,7 +235,7 @@ def _loading(source: object) -> Iterator[None]:
     had_bar = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
-        with torch.random.fork_rng(devices=[]):
+        with _one_loading, torch.random.fork_rng(devices=[]):
             yield
     except (ValueError, TypeError, LookupError, RuntimeError) as error:
         raise ValueError(f"{source} cannot be loaded: {str(error).rstrip('.')}.") from error

@@ -153,7 +153,8 @@ def _svg_chart(chart: Chart, width: int, height: int) -> Iterator[str]:
         (6, 33, "start") if "left" in chart.legend else (width - 28, width - 33, "end")
     )
     for row, line in enumerate(chart.labelled):
-        yield f'<path d="M{start} {top + 14 * row}h22" {_stroke(line, 1)}/>'
+        sample = "m11 0h0" if line.style == "." else "h22"
+        yield f'<path d="M{start} {top + 14 * row}{sample}" {_stroke(line, 1)}/>'
         yield _text(line.label, words, top + 14 * row + 4, anchor)
     yield f'<rect width="{width}" height="{height}" fill="none" stroke="#5b6573"/>'
     yield f'<text y="-7" font-size="12.5">{escape(chart.title)}</text>'

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from gm_pipelines.io.recordings import Grouping, as_recording, place_of
+from gm_pipelines.io.tables import write_csv
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import (
     IntensityMeasures,
@@ -73,6 +75,13 @@ class RecordTables:
             self._add_pair(*self._unpaired.pop(number), record, row)
         elif not record.vertical:
             self._unpaired[number] = record, row
+
+    def write(self, measures: Path | None, spectra: Path | None) -> None:
+        if spectra:
+            lines = zip(SPECTRUM_PERIODS, *self.spectra.values(), strict=True)
+            write_csv(spectra, ["Period (s)", *self.spectra], lines)
+        if measures:
+            write_csv(measures, list(self.rows[0]), (row.values() for row in self.rows))
 
     def _add_pair(self, first: Record, first_row: Row, second: Record, second_row: Row) -> None:
         recording = as_recording([first, second])

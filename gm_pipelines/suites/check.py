@@ -24,7 +24,7 @@ from gm_pipelines.reports.suite.page import (
 )
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, SuiteSummary
 from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
-from gm_pipelines.suites.folder import Suite, progress_bar
+from gm_pipelines.suites.folder import Progress, Suite, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Manifest, checksums, recorded_target
 from gm_pipelines.suites.selection.criteria import OF_A_REQUEST
 from gm_pipelines.suites.selection.goals import judge_selection
@@ -49,7 +49,7 @@ def check_suite(
     dt: float | None = None,
     report: str | Path | None = None,
     overwrite: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
     **fields: Any,
 ) -> Suite:
     """Judge a folder of records, or some files, by a `code`'s rules or else by their match.

@@ -1,6 +1,6 @@
 """A suite on disk: its records, tables, figure, manifest and report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,9 @@ from gm_pipelines.targets.target import Target
 
 REPORT, FIGURE, SUMMARY, SPECTRA = "report.html", "suite.png", "summary.csv", "spectra.csv"
 MISSED, SELECTION = "missed", "selection.csv"
+
+#: Whether to show a bar, or a function of (done, total), whose exception stops the job.
+Progress = bool | Callable[[int, int], object]
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,6 +125,19 @@ class SuiteWriter:
         return suite
 
 
-def progress_bar(total: int, what: str, shown: bool) -> tqdm:
+def progress_bar(total: int, what: str, shown: Progress) -> tqdm:
     """A bar on standard error, which appears only once a job has proved long."""
+    if callable(shown):
+        return _WatchedBar(total, shown)
     return tqdm(total=total, desc=what, unit="record", delay=3, mininterval=1, disable=not shown)
+
+
+class _WatchedBar(tqdm):
+    def __init__(self, total: int, watch: Callable[[int, int], object]) -> None:
+        super().__init__(total=total, disable=True)
+        self._watch = watch
+        watch(0, total)
+
+    def update(self, n: float | None = 1) -> None:
+        self.n += n
+        self._watch(self.n, self.total)

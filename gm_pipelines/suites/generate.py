@@ -11,7 +11,7 @@ from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.reports.html import Block, Code, Facts
 from gm_pipelines.reports.suite.inputs import describe_request
 from gm_pipelines.reports.suite.page import SYNTHETIC
-from gm_pipelines.suites.folder import Entry, Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import Entry, Progress, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_batch
 from gm_pipelines.targets.request import SuiteRequest
@@ -36,7 +36,7 @@ def generate_suite(
     model: Model = DEFAULT_MODEL,
     device: str = "auto",
     overwrite: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
     **fields: Any,
 ) -> Suite:
     """Write a suite with its tables, figure, report and manifest into the folder `out`.
@@ -57,7 +57,7 @@ def reproduce_suite(
     model: "Model | None" = None,
     device: str | None = None,
     overwrite: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
 ) -> Suite:
     """Make a suite again from its manifest alone. It passes only if each record is identical.
 
@@ -102,7 +102,7 @@ def _generate(
     device: str,
     out: str | Path,
     overwrite: bool,
-    progress: bool,
+    progress: Progress,
     original: Manifest | None = None,
 ) -> Suite:
     if not request.match or request.like:

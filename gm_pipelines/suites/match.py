@@ -18,7 +18,7 @@ from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
 from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch
 from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
-from gm_pipelines.suites.folder import Entry, Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import Entry, Progress, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_matchable
 from gm_pipelines.targets.options import MATCH_FIELDS
@@ -36,7 +36,7 @@ def match_suite(
     formats: Sequence[str] = (),
     export_units: str = "g",
     overwrite: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
     **fields: Any,
 ) -> Suite:
     """Match some files, folders or `Record`s, and write them with a report into `out`.

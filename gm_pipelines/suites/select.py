@@ -15,7 +15,7 @@ from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import SELECTED
 from gm_pipelines.reports.suite.summary import Seed
-from gm_pipelines.suites.folder import SELECTION, Entry, Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import SELECTION, Entry, Progress, Suite, SuiteWriter, progress_bar
 from gm_pipelines.suites.generate import DEFAULT_MODEL, Model
 from gm_pipelines.suites.manifest import Exports, Manifest, recorded_target
 from gm_pipelines.suites.selection.choice import Choice, Chooser
@@ -50,7 +50,7 @@ def select_suite(
     export_units: str = "g",
     model: Model = DEFAULT_MODEL,
     overwrite: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
     **fields: Any,
 ) -> Suite:
     """Choose and scale recordings for a code or a spectrum, and write them with a report.
@@ -151,7 +151,7 @@ def _write(
     members: list[Member],
     out: str | Path,
     lines: dict[str, str],
-    progress: bool,
+    progress: Progress,
 ) -> Suite:
     request, rows, motions = writer.manifest.request, [], []
     target = recorded_target(request)

@@ -38,7 +38,7 @@ class Spectra:
         Text, About("Name of the vertical", "Which, if its file has several.")
     ] = None
     damping: Annotated[
-        float | None, About("Damping of the table", "That of a spectrum's file, such as 0.02.")
+        float | None, About("Damping ratio", "That of a spectrum's file, such as 0.02.")
     ] = None
     scale: Annotated[float | None, About("Scale", "Multiply every spectrum by this.")] = None
 

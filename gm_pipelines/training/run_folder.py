@@ -111,11 +111,9 @@ class RunFolder:
 
 def _differences(earlier: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
     """A key that only one has is no difference: releases add keys, and their runs still resume."""
-    return [
-        key
-        for key, value in wanted.items()
-        if key in earlier
-        and (
-            _differences(earlier[key], value) if isinstance(value, dict) else earlier[key] != value
-        )
-    ]
+
+    def differ(old: Any, new: Any) -> bool:
+        tables = isinstance(old, dict) and isinstance(new, dict)
+        return bool(_differences(old, new)) if tables else old != new
+
+    return [key for key in wanted if key in earlier and differ(earlier[key], wanted[key])]

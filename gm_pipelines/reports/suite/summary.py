@@ -52,7 +52,8 @@ class Sketch:
     fourier: Array
 
     @classmethod
-    def of(cls, record: Record) -> "Sketch":
+    def of(cls, record: Record, window: slice = slice(0, None)) -> "Sketch":
+        """`window` chooses the samples that the traces show."""
         velocity, displacement = velocity_and_displacement(record.acceleration, record.dt)
         traces = {
             "Acceleration (g)": record.acceleration / GRAVITY,
@@ -61,7 +62,8 @@ class Sketch:
         }
         shares = np.linspace(0, 1, 201)
         times = arrival_times(husid_curve(record.acceleration), record.dt, shares)
-        thinned = {name: extremes(trace, record.dt) for name, trace in traces.items()}
+        thinned = {name: extremes(trace[window], record.dt) for name, trace in traces.items()}
+        thinned = {name: (t + window.start * record.dt, y) for name, (t, y) in thinned.items()}
         fourier = smooth_fourier_amplitude(record.acceleration, record.dt)
         return cls(record.name, record.vertical, thinned, (times, 100 * shares), fourier)
 

@@ -20,7 +20,7 @@ class Criteria:
     """A recording that does not state a fact is left out by a limit on that fact."""
 
     scale_range: Annotated[
-        Range, About("Factors", "Of each factor: 0.25 to 4, or the code's.", "", (0.001, 1000))
+        Range, About("Scale factors", "By default 0.25 to 4, or the code's.", "", (0.001, 1000))
     ] = None
     most_per_event: Annotated[
         int | None, About("Per earthquake", "The most records from one.", "", (1, 10_000))

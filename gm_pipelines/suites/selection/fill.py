@@ -10,7 +10,7 @@ from gm_pipelines.io.recordings import Recording
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.pulses import pulse_period
-from gm_pipelines.suites.folder import progress_bar
+from gm_pipelines.suites.folder import Progress, progress_bar
 from gm_pipelines.suites.generate import Model, load_model
 from gm_pipelines.suites.selection.goals import Goal, measured
 from gm_pipelines.suites.selection.listing import Member
@@ -24,7 +24,7 @@ class Filler:
     """The records last as long as the chosen recordings do, or as the code demands."""
 
     def __init__(
-        self, request: SuiteRequest, goal: Goal, model: Model, no_pulses: bool, progress: bool
+        self, request: SuiteRequest, goal: Goal, model: Model, no_pulses: bool, progress: Progress
     ) -> None:
         self._request, self._goal = request, goal
         self._pipe, self.source = load_model(model)

@@ -22,7 +22,7 @@ from gm_pipelines.physics.intensity import intensity_measures
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.pulses import pulse_period
 from gm_pipelines.physics.threads import map_in_processes, thread_count
-from gm_pipelines.suites.folder import progress_bar
+from gm_pipelines.suites.folder import Progress, progress_bar
 from gm_pipelines.suites.selection.shelf import (
     Location,
     Shelf,
@@ -78,7 +78,7 @@ class Library:
         shelf: Shelf,
         damping: float = 0.05,
         flatfile: str | Path | None = None,
-        progress: bool = False,
+        progress: Progress = False,
         cache: str | Path | None = None,
     ) -> "Library":
         """Measure what is new or changed, and take the rest from the cache."""
@@ -103,7 +103,7 @@ class Library:
             library.entries = [_with_facts(entry, known) for entry in library.entries]
         return library
 
-    def _update(self, stamps: Stamps, progress: bool) -> None:
+    def _update(self, stamps: Stamps, progress: Progress) -> None:
         changed = {name for name, _ in stamps.items() ^ self.stamps.items()}
         self.skipped = {name: why for name, why in self.skipped.items() if name not in changed}
         places: dict[str, list[Any]] = {}
@@ -189,7 +189,7 @@ def _with_facts(entry: Entry, known: Flatfile) -> Entry:
 
 
 def _each(
-    work: Callable[[Item], Any], items: Sequence[Item], what: str, progress: bool
+    work: Callable[[Item], Any], items: Sequence[Item], what: str, progress: Progress
 ) -> Iterator[Any]:
     """`work` of each item in order, on every core if there are enough of them to pay."""
     tasks = [items[i : i + _ITEMS_A_TASK] for i in range(0, len(items), _ITEMS_A_TASK)]
