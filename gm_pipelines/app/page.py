@@ -33,7 +33,7 @@ def web_app(work: Path) -> FastAPI:
     report_style = (_HERE.parent / "reports/templates/page.css").read_text("utf-8")
     own_style = (_HERE / "style.css").read_text("utf-8")
     return gr.mount_gradio_app(
-        FastAPI(openapi_url=None),
+        FastAPI(openapi_url=None, lifespan=sessions.lifespan),
         page,
         "/",
         theme=_theme(),

@@ -4,7 +4,8 @@ import shutil
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
@@ -88,6 +89,10 @@ class Session:
     stopping: dict["Runner", threading.Event] = field(default_factory=dict)
     outcomes: dict["Runner", Outcome] = field(default_factory=dict)
 
+    def stop(self) -> None:
+        for stop in self.stopping.values():
+            stop.set()
+
 
 class Sessions:
     def __init__(self, work: Path) -> None:
@@ -102,9 +107,15 @@ class Sessions:
 
     def close(self, request: gr.Request) -> None:
         if session := self._open.pop(request.session_hash, None):
-            for stop in session.stopping.values():
-                stop.set()
+            session.stop()
             shutil.rmtree(session.folder, ignore_errors=True)
+
+    @asynccontextmanager
+    async def lifespan(self, _: object) -> AsyncIterator[None]:
+        """A server that is stopped would otherwise wait for the work in hand."""
+        yield
+        for session in list(self._open.values()):
+            session.stop()
 
 
 class Runner:

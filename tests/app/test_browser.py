@@ -223,3 +223,13 @@ def test_nothing_outside_the_work_folder_is_served_and_no_other_site_is_answered
 def test_an_upload_over_the_limit_is_refused_unread(server):
     length = {"Content-Length": str(100 * limits.MAX_FILE_BYTES)}
     assert status_of(server, "/gradio_api/upload", "POST", **length) == 413
+
+
+def test_stopping_the_app_ends_the_work_in_hand_and_leaves_nothing(open_page, server):
+    page = open_page()
+    box(page, "num_records").fill("2000")
+    page.click("#records-start")
+    expect(page.locator("#records-status")).to_contain_text("of 2,000")
+    server.process.terminate()
+    server.process.wait(60)
+    assert not list(server.temporary.glob(".gm-pipelines*"))
