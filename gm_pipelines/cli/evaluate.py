@@ -27,7 +27,8 @@ def evaluate(
         int | None, text("N", _MOTION + "conditions that get many samples (5).")
     ] = None,
     case: Annotated[
-        list[str] | None, text("NAME", _MOTION + "only case1, case2 or engineer. Repeat for two.")
+        list[str] | None,
+        text("NAME", _MOTION + "only case1, case2, engineer or natural. Repeatable."),
     ] = None,
     seed: Annotated[int, text("N", "Of the samples and the choice of records.")] = 0,
     overwrite: Overwrite = False,

@@ -4,6 +4,7 @@ The features describe what a response spectrum and a Husid curve leave open: whe
 arrives, how spiky the record is, and how it loads a yielding structure.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -72,7 +73,7 @@ def realism_features(acceleration: Array, dt: float) -> Array:
 def real_or_generated_auc(real: ArrayLike, generated: ArrayLike, groups: ArrayLike) -> float:
     """The out-of-fold AUC of a classifier on the features: 0.5 is ideal, 1 gives all away.
 
-    `real` is (records, 18). `generated` holds their twins: (records, 18) or (records, twins, 18).
+    `real` is (records, features). `generated` holds one twin of each, or an axis of twins.
     `groups` names each record's recording, which stays in one fold with all its twins.
     """
     real, groups = np.asarray(real), np.asarray(groups)
@@ -95,11 +96,13 @@ def enough_for_auc(groups: ArrayLike) -> bool:
     return np.size(groups) >= FEWEST_RECORDS and len(np.unique(groups)) >= FOLDS
 
 
-def giveaways(real: ArrayLike, generated: ArrayLike) -> list[Giveaway]:
+def giveaways(
+    real: ArrayLike, generated: ArrayLike, names: Sequence[str] = FEATURE_NAMES
+) -> list[Giveaway]:
     """Every feature's difference, the most telling first."""
     features, is_generated = _labelled(np.asarray(real), np.asarray(generated))
     found = []
-    for name, values in zip(FEATURE_NAMES, features.T, strict=True):
+    for name, values in zip(names, features.T, strict=True):
         recorded, made = values[~is_generated], values[is_generated]
         auc = float(roc_auc_score(is_generated, values))
         shift, spread = np.array([made.mean() - recorded.mean(), made.std()]) / recorded.std()

@@ -22,7 +22,9 @@ from gm_pipelines.diffusion.sampling import (
 from gm_pipelines.ground_motion import sampling
 from gm_pipelines.ground_motion.arias import check_arias, duration_for_arias
 from gm_pipelines.ground_motion.models.denoiser import PacketDenoiser
-from gm_pipelines.ground_motion.models.representations import StandardizedPacket, WhitenedPacket
+from gm_pipelines.ground_motion.models.details import DetailsModel
+from gm_pipelines.ground_motion.models.representations import WhitenedPacket
+from gm_pipelines.ground_motion.models.standardized import PredictedPacket, StandardizedPacket
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
 from gm_pipelines.ground_motion.output import GroundMotionOutput, stack_padded
 from gm_pipelines.ground_motion.plan import Plan, at_model_periods, plan_record, plausible_duration
@@ -49,15 +51,18 @@ class GroundMotionPipeline(BasePipeline):
     """Diffusion in the wavelet packet gives a realistic record; matching then makes it exact."""
 
     denoiser: PacketDenoiser
-    representation: WhitenedPacket | StandardizedPacket
+    representation: WhitenedPacket | PredictedPacket | StandardizedPacket
     statistics: RecordingStatistics
+    details: DetailsModel | None
+    _optional_components = ["details"]  # noqa: RUF012
 
     def __init__(
         self,
         denoiser: PacketDenoiser,
         scheduler: SchedulerMixin,
-        representation: WhitenedPacket | StandardizedPacket,
+        representation: WhitenedPacket | PredictedPacket | StandardizedPacket,
         statistics: RecordingStatistics,
+        details: DetailsModel | None = None,
     ) -> None:
         super().__init__()
         self.register_modules(
@@ -65,6 +70,7 @@ class GroundMotionPipeline(BasePipeline):
             scheduler=scheduler,
             representation=representation,
             statistics=statistics,
+            details=details,
         )
 
     def __call__(
@@ -103,7 +109,7 @@ class GroundMotionPipeline(BasePipeline):
             spectrum: The target, or a whole request. A list here, or in a condition, is a batch.
             generator: One for the call, or one for each record.
             latents: The noise of each record's first draw.
-            use_network: False leaves the network out, as a baseline to measure it against.
+            use_network: False leaves the U-Net out, as a baseline. The details are still drawn.
         """
         if isinstance(spectrum, SuiteRequest):
             requests = [spectrum.changed(**conditions) if conditions else spectrum]

@@ -1,14 +1,16 @@
 """From a request to one record's whole target, and what the network is told of it."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.optimize import brentq
 
 from gm_pipelines import limits
 from gm_pipelines.ground_motion.models.conditions import PERIODS, Conditions
+from gm_pipelines.ground_motion.models.history import with_centroid
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.units import DT
 from gm_pipelines.targets.energy import HusidCurve
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
@@ -16,7 +18,7 @@ from gm_pipelines.targets.target import Energy, Target, aligned
 
 _ROTD100_OVER_COMPONENT = 1.2
 _PLAUSIBLE_DURATIONS = (4.0, 60.0)
-_SKEWS = (0.25, 5.0)
+_HARD_ROCK_PERIOD = 1 / 25
 # Where the centroid may lie between T5 and T95. Recordings stay well inside this.
 _CENTROID_PLACE = np.array([0.2, 0.7])
 # Of the time before T5, and of that after T95.
@@ -33,6 +35,28 @@ class Plan:
     samples: int
     #: How long the sample takes to fade in and out, in s, unless its energy history is given.
     fades: tuple[float, float] | None = None
+
+    @cached_property
+    def slowing(self) -> int:
+        """The models stop at 50 Hz, so a record for hard rock is drawn in slow motion."""
+        periods = PERIODS[::-1] / 2
+        peaks = [periods[spectrum(periods).argmax()] for spectrum in self._spectra]
+        return 2 if self.dt < DT and min(peaks) < _HARD_ROCK_PERIOD else 1
+
+    @cached_property
+    def told(self) -> tuple[Conditions, ...]:
+        """The conditions on the models' own time axis."""
+        if self.slowing == 1:
+            return self.conditions
+        return tuple(
+            own.slowed(self.slowing, own.sa * spectrum(PERIODS / self.slowing) / spectrum(PERIODS))
+            for own, spectrum in zip(self.conditions, self._spectra, strict=True)
+        )
+
+    @property
+    def _spectra(self) -> list[Spectrum]:
+        parts = self.target.parts(min(len(self.conditions), 2), len(self.conditions) == 3)
+        return [part.spectra[0] for part in parts for _ in part.energies]
 
 
 def plan_record(
@@ -67,7 +91,16 @@ def plan_record(
                 curve = statistics.husid(husid.onset, wanted.duration, husid.length)
             centroid = husid.centroid if energy.husid else energy.centroid
             told = share * sa, share * pga, curve, bool(energy.husid), husid.onset, wanted.duration
-            conditions.append(Conditions(*told, centroid, wanted.arias_intensity, part.vertical))
+            conditions.append(
+                Conditions(
+                    *told,
+                    centroid,
+                    wanted.arias_intensity,
+                    part.vertical,
+                    onset_fixed=bool(energy.onset or energy.centroid or target.pulse_period),
+                    peaks_free=part.fit == "mean",
+                )
+            )
     # Many training records were triggered late or cut short, and some samples take after them.
     quiet = husid.onset, husid.length - husid.onset - longest
     fades = None if energy.husid else tuple(np.minimum(_FADE_SHARES * quiet, _LONGEST_FADE))
@@ -101,10 +134,4 @@ def _usual_husid(
 
     name = f"With T5 at {onset:.3g} s and a D5-95 of {duration:.3g} s, `centroid`"
     limits.within(name, centroid, tuple(onset + _CENTROID_PLACE * duration), "s")
-
-    def lateness(skew: float) -> float:
-        return statistics.husid(onset, duration, length, skew).centroid - centroid
-
-    reachable = lateness(_SKEWS[0]) > 0 > lateness(_SKEWS[1])
-    skew = brentq(lateness, *_SKEWS) if reachable else min(_SKEWS, key=lambda s: abs(lateness(s)))
-    return statistics.husid(onset, duration, length, skew)
+    return with_centroid(partial(statistics.husid, onset, duration, length), centroid)

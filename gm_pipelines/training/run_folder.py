@@ -81,10 +81,13 @@ class RunFolder:
 
     def export(self, pipeline: Any, trained: Any) -> None:
         """Bring the loadable pipeline up to date. Only what is trained and the record change."""
-        name = next(name for name, part in pipeline.components.items() if part is trained)
+        models: dict[str, Any] = {
+            n: p for n, p in pipeline.components.items() if isinstance(p, torch.nn.Module)
+        }
+        name, owner = next(item for item in models.items() if trained in item[1].modules())
         with self.writing() as scratch:
-            trained.save_pretrained(scratch / name)
-            (scratch / name / trained.config_name).unlink()
+            owner.save_pretrained(scratch / name)
+            (scratch / name / owner.config_name).unlink()
             checkpoint.write_json(scratch / checkpoint.RUN, pipeline.training_run)
 
     def _changed(self, settings: Mapping[str, Any]) -> list[str]:

@@ -45,6 +45,8 @@ def ground_motion(work, out):
     example = runpy.run_path(str(EXAMPLES / "fine_tune_on_records.py"))
     prepare_records(example["write_made_up_records"](work / "records"), work / "dataset")
     model = NETWORK | {"encoder_layers": 1, "prior_width": 8, "prior_steps": 20}
+    ranks = dict.fromkeys(("pace", "polarisation", "emphasis", "peaks", "timing"), 4)
+    model["details"] = {"ranks": ranks, "width": 8, "layers": 1}
     write_fixture("ground-motion-small", {"model": model, "data": {"views": 1}}, work, out)
 
 

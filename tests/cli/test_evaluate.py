@@ -39,12 +39,12 @@ def test_every_experiment_reaches_the_report_and_the_figures(dataset, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
 
     assert figures["recordings"] == 2  # the vertical is left out
-    assert list(figures["single"]) == ["case1", "case2", "engineer"]
+    assert list(figures["single"]) == ["case1", "case2", "engineer", "natural"]
     like = figures["single"]["case2"]
     assert like["matched"]["median"]["sa_rmse"] < 0.1 < like["network"]["median"]["sa_rmse"]
     assert figures["headline"]["Matched: real-or-generated AUC"]["value"] is None
     assert all(measure in result.output for measure in figures["headline"])
-    assert page.count("data:image/svg") == 13
+    assert page.count("data:image/svg") == 16
     assert not re.search(r"(?i)\b(must|aim|missed)\b", re.sub(r"base64,[^\"]*", "", page))
     assert MARKUP not in page and "&lt;script&gt;" in page
     assert str(dataset.parent) not in page + json.dumps(figures)

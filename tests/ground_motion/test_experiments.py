@@ -22,7 +22,7 @@ def output_of(records):
     return SimpleNamespace(records=lambda i: [records[i]], converged=[True] * len(records))
 
 
-def cheat(seed, like, num_records, match=True, use_network=True):
+def cheat(seed, like, num_records, dt, match=True, use_network=True):
     """Matched, it hands the recording back; its network doubles it; its prior is a sine."""
     samples = like.acceleration * (1 if match else 2)
     if not use_network:
@@ -65,12 +65,13 @@ def test_the_counts_are_those_asked_for_and_the_figures_are_strict_json(figures)
 def test_each_case_is_told_only_its_own_conditions():
     told = set()
 
-    def spy(seed, num_records, match=True, use_network=True, **conditions):
+    def spy(seed, num_records, dt, match=True, use_network=True, **conditions):
         told.add(tuple(conditions))
         return output_of([recording(100 + i) for i in range(num_records)])
 
     run_experiments(spy, [recording(0), recording(1)], [], Settings(conditions=0))
-    assert told == {("spectrum",), ("like",), ("spectrum", "significant_duration")}
+    smooth = "spectrum", "significant_duration"
+    assert told == {("spectrum",), ("like",), smooth, (*smooth, "variability")}
 
 
 def test_refusals_are_listed_and_give_no_figure():

@@ -8,7 +8,8 @@ from scipy.signal import butter, sosfiltfilt
 from gm_pipelines import Record
 from gm_pipelines.ground_motion.models.band_patches import BandPatches
 from gm_pipelines.ground_motion.models.conditions import Conditions
-from gm_pipelines.ground_motion.models.representations import StandardizedPacket
+from gm_pipelines.ground_motion.models.representations import WhitenedPacket
+from gm_pipelines.ground_motion.models.standardized import PredictedPacket, StandardizedPacket
 from gm_pipelines.physics.units import DT
 
 
@@ -44,7 +45,9 @@ def test_the_prior_keeps_the_timing_of_a_short_ringing_record(ground_motion_pipe
 
 
 def test_contrast_delays_a_late_band_further_and_leaves_a_common_envelope(ground_motion_pipe):
-    packet = ground_motion_pipe.representation
+    shipped = ground_motion_pipe.representation
+    packet = WhitenedPacket(shipped.bands, levels=True, wavelet="sym12", contrast=0.25)
+    packet.load_state_dict(shipped.state_dict())
     frame = packet.frame(Conditions.of_record(recording(0)))
     sample = np.random.default_rng(0).normal(size=frame.shape)
     sample[0, 128:] = 0
@@ -67,10 +70,27 @@ def test_the_papers_representation_inverts():
     assert packet.decode(sample, frame) == pytest.approx(record.acceleration, abs=1e-10)
 
 
+def test_predicted_deviations_give_noise_the_spectrum_of_its_conditions():
+    time, rng = np.linspace(0, 9, 2000), np.random.default_rng(0)
+
+    def coloured(width):
+        noise = np.convolve(rng.normal(size=len(time)), np.hanning(width), "same")
+        return Record(noise * time**2 * np.exp(-time), DT)
+
+    records = [coloured(width) for width in rng.integers(4, 40, 60)]
+    packet = PredictedPacket(16, hidden=0)
+    amplitudes = np.array([packet.measured_amplitude(record.acceleration) for record in records])
+    packet.fit([Conditions.of_record(record) for record in records], amplitudes, steps=0)
+    for record in coloured(6), coloured(30):
+        frame = packet.frame(Conditions.of_record(record))
+        sample = packet.encode(record.acceleration, frame, rng)
+        assert sample[0, :16].std(axis=1) == pytest.approx(1, abs=0.3)
+        assert np.corrcoef(packet.decode(sample, frame), record.acceleration)[0, 1] > 0.85
+
+
 def test_the_prior_filter_is_causal(ground_motion_pipe):
-    colour = ground_motion_pipe.representation.causal_filter(
-        Conditions.of_record(recording(0)), 8192
-    )
+    packet = ground_motion_pipe.representation
+    colour = packet.causal_filter(packet.log_amplitude(Conditions.of_record(recording(0))), 8192)
     energy = np.fft.irfft(colour) ** 2
     assert energy[4096:].sum() < 1e-4 * energy.sum()
 

@@ -21,12 +21,20 @@ from gm_pipelines.physics.spectra import response_spectrum
 from gm_pipelines.physics.threads import thread_count
 from gm_pipelines.targets.spectrum import Spectrum
 
-CASES = {"case1": "Spectrum only", "case2": "Everything", "engineer": "Smooth spectrum"}
+CASES = {
+    "case1": "Spectrum only",
+    "case2": "Everything",
+    "engineer": "Smooth spectrum",
+    "natural": "Natural suite",
+}
+_SMOOTH_CASES = ("engineer", "natural")
 METHODS: dict[str, dict[str, bool]] = {
     "network": {"match": False},
     "matched": {},
     "prior": {"use_network": False},
 }
+# Of a suite whose mean is matched, the first few records are scored.
+NATURAL_SUITE, _SCORED = 7, {"case2": 2, "natural": 3}
 SHOWN_RECORDS = 8
 SHOWN_CONDITIONS = 3
 SMOOTHING_OCTAVES = 0.5
@@ -97,9 +105,9 @@ def run_experiments(
 
     def trial(position: int, case: str, repeated: bool) -> dict[str, Run]:
         recording = chosen[position]
-        count = settings.samples if repeated else 2 if case == "case2" else 1
+        count = settings.samples if repeated else _SCORED.get(case, 1)
         target = (
-            smoothed(own_spectrum(recording)) if case == "engineer" else own_spectrum(recording)
+            smoothed(own_spectrum(recording)) if case in _SMOOTH_CASES else own_spectrum(recording)
         )
         reference = scores.Reference.of(recording, target)
 
@@ -111,13 +119,16 @@ def run_experiments(
 
         real = score(recording, position=position)
         told: Row = {"like": recording} if case == "case2" else {"spectrum": target}
-        if case == "engineer":
+        told |= {"num_records": count, "dt": recording.dt}
+        if case in _SMOOTH_CASES:
             told["significant_duration"] = real["significant_duration"]
+        if case == "natural":
+            told |= {"variability": "natural", "num_records": NATURAL_SUITE}
         runs = {}
         for method, options in METHODS.items():
             seed = settings.seed * limits.MAX_RECORDS + position
             try:
-                output = pipeline(**told, **options, num_records=count, seed=seed)
+                output = pipeline(**told, **options, seed=seed)
             except ValueError as refusal:
                 runs[method] = Run(refusals=[f"{recording.name}: {refusal}"])
                 continue
@@ -136,7 +147,7 @@ def run_experiments(
         (position, case, repeated)
         for position, case, repeated in product(range(len(chosen)), CASES, (False, True))
         if case in settings.cases
-        and (not repeated or (position < settings.conditions and case != "engineer"))
+        and (not repeated or (position < settings.conditions and case not in _SMOOTH_CASES))
     ]
     parts: list[dict[tuple[str, str], Run]] = [{}, {}]
     # The pipeline warns of each miss, and the figures count them instead.

@@ -41,9 +41,10 @@ _MEANINGS = {
     "Spectrum only": "told the recording's spectrum and PGA (the paper's case 1)",
     "Everything": "told those, Arias intensity, T5, D5-95, centroid and Husid curve (its case 2)",
     "Smooth spectrum": "told the spectrum, smoothed as a design spectrum is, and D5-95",
+    "Natural suite": "told the same, for seven records of which only the mean is matched",
     "Network alone": "the diffusion sample before matching",
     "Matched": "the same after matching; one outside its tolerance is still scored",
-    "Noise, matched": "the baseline: filtered, enveloped noise with no network, matched",
+    "Noise, matched": "the baseline: noise shaped by drawn details, without the U-Net, matched",
 }
 
 

@@ -25,6 +25,7 @@ SPREADS = (*response_columns("ductility"), *response_columns("slip"))
 _HEADLINE = {
     "Matched: real-or-generated AUC": ("case2 matched auc", None),
     "Smooth spectrum: real-or-generated AUC": ("engineer matched auc", None),
+    "Natural suite: real-or-generated AUC": ("natural matched auc", None),
     "Matched: share with Sa R² above 0.9": ("case2 matched sa_r2_above_0.9", 0.91),
     "Matched: median RMSE of ln Sa": ("case2 matched median sa_rmse", 0.20),
     "Matched: share with Husid R² above 0.99": ("case2 matched husid_r2_above_0.99", None),

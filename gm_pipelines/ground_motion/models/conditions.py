@@ -21,8 +21,9 @@ HUSID_TIMES = HUSID_STEP * np.arange(256)
 class Conditions:
     """`sa` is 5%-damped, at `PERIODS`; amplitudes are in m/s².
 
-    `husid` also sets the length. Unless `detailed`, it is only the typical shape for the onset and
-    duration, and the model is free to make its own bursts and lulls.
+    `husid` also sets the length. Unless `detailed`, it is only a rough shape, and a details
+    model draws another: with the same `onset` only if `onset_fixed`. With `peaks_free`, `sa` is a
+    trend, to which that model adds peaks and troughs.
     """
 
     sa: Array
@@ -34,6 +35,8 @@ class Conditions:
     centroid: float | None = None
     arias_intensity: float | None = None
     vertical: bool = False
+    onset_fixed: bool = False
+    peaks_free: bool = False
 
     @classmethod
     def of_record(cls, record: Record) -> "Conditions":
@@ -57,6 +60,13 @@ class Conditions:
     @property
     def spectral_shape(self) -> Array:
         return np.log(self.sa / self.pga)
+
+    def slowed(self, factor: float, sa: Array) -> "Conditions":
+        """Those of the same record played `factor` times slower, whose spectrum is `sa`."""
+        names = ("onset", "significant_duration", "centroid", "arias_intensity")
+        longer = {name: (value := getattr(self, name)) and factor * value for name in names}
+        husid = HusidCurve(factor * self.husid.times, self.husid.shares)
+        return replace(self, sa=sa, husid=husid, **longer)
 
     def scale(self, sample: Array) -> Array:
         """The sample times the one factor that brings its spectrum nearest to `sa`."""

@@ -92,6 +92,7 @@ class GatedPacketDenoiser(PacketDenoiser):
         encoder_heads: int = 4,
         timestep_scale: float = 100.0,
         gain_limit: float = 8.0,
+        use_timing: bool = False,
     ) -> None:
         encoder = encoder_width, encoder_layers, scalar_ranges
         super().__init__(
@@ -107,6 +108,7 @@ class GatedPacketDenoiser(PacketDenoiser):
         self.patches = BandPatches(bands, patch_columns, widths[0], levels)
         self.guide_embedding = nn.Linear(GUIDE_ROWS * patch_columns, widths[0])
         self.band_embedding = nn.Linear(len(PERIODS), len(bands) * widths[0])
+        self.timing_embedding = nn.Linear(patch_columns, widths[0]) if use_timing else None
 
     def _unet_settings(self, widths: tuple[int, ...], encoder_width: int) -> dict[str, Any]:
         return {
@@ -126,6 +128,7 @@ class GatedPacketDenoiser(PacketDenoiser):
 
     def encode(self, **conditions: Tensor) -> Context:
         guides = conditions.pop("guides").transpose(1, 2)
+        timing = conditions.pop("timing", None)
         context = super().encode(**conditions)
         tokens, present = context["encoder_hidden_states"], context["encoder_attention_mask"]
         context["class_labels"] = (tokens * present[..., None]).sum(1) / present.sum(1, True)
@@ -133,7 +136,10 @@ class GatedPacketDenoiser(PacketDenoiser):
             guides.reshape(len(guides), -1, self.guide_embedding.in_features)
         )
         in_band = self.band_embedding(conditions["spectrum"]).unflatten(1, (-1, in_time.shape[-1]))
-        return context | {"position": in_time[:, None] + in_band[:, :, None]}
+        position = in_time[:, None] + in_band[:, :, None]
+        if self.timing_embedding is not None and timing is not None:
+            position = position + self.timing_embedding(timing.unflatten(2, (in_time.shape[1], -1)))
+        return context | {"position": position}
 
     def denoise(self, sample: Tensor, timestep: Tensor, context: Context) -> Tensor:
         context = dict(context)

@@ -99,13 +99,12 @@ class FourierPrior(FittedModel):
             float
         )
 
-    def causal_filter(self, conditions: Conditions, samples: int) -> Array:
-        """The minimum-phase filter of that amplitude. Neither it nor its inverse blurs an onset."""
-        knots = self.log_amplitude(conditions)
+    def causal_filter(self, knots: Array, samples: int) -> Array:
+        """The minimum-phase filter of an ln amplitude. It and its inverse blur no onset."""
         cepstrum = fft.irfft(np.interp(self._positions(samples), np.arange(len(knots)), knots))
         cepstrum[1 : samples // 2] *= 2
         cepstrum[samples // 2 + 1 :] = 0
-        return conditions.pga * np.exp(fft.rfft(cepstrum))
+        return np.exp(fft.rfft(cepstrum))
 
     def _positions(self, samples: int) -> Array:
         """Where each frequency of a real FFT lies among the knots."""

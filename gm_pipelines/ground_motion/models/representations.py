@@ -1,7 +1,7 @@
 """Forward and inverse maps between a record and the array that the diffusion model samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from diffusers.configuration_utils import register_to_config
@@ -9,7 +9,7 @@ from scipy import fft
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
-from gm_pipelines.diffusion.fitted import FittedModel
+from gm_pipelines.ground_motion.models.cells import STEP, Cells
 from gm_pipelines.ground_motion.models.conditions import Conditions
 from gm_pipelines.ground_motion.models.fourier_prior import FourierPrior
 from gm_pipelines.physics.arrays import Array
@@ -33,6 +33,8 @@ class Frame:
     weight: Array
     envelope: Array
     colour: Array
+    cells: Cells | None = None
+    timing: Array | None = None
 
 
 class WhitenedPacket(FourierPrior):
@@ -44,6 +46,9 @@ class WhitenedPacket(FourierPrior):
     The packet is periodic, so `quiet_columns` before and after a record keep its ends apart.
     `dither` is faint noise, which gives silent bands and the padding a finite level. `contrast`
     acts on what is broader than `contrast_widths`, in bands and columns.
+
+    `cell_frequencies` and `cell_odds` make a coarse grid of `Cells`. The energy in each, a record's
+    timing, is then left to the details model, and the levels hold only what is finer.
     """
 
     @register_to_config
@@ -63,15 +68,19 @@ class WhitenedPacket(FourierPrior):
         knots: int = 80,
         knee: float = 0.7,
         amplitude_floor: float = 0.004,
+        level_scale: float = 1.0,
+        cell_frequencies: Sequence[float] = (),
+        cell_odds: Sequence[float] = (),
     ) -> None:
         super().__init__(hidden=hidden, knots=knots, knee=knee, amplitude_floor=amplitude_floor)
         self.bands = tuple(bands)
         self._lead, self._trail = (ROWS * columns for columns in quiet_columns)
 
-    def frame(self, conditions: Conditions) -> Frame:
+    def frame(self, conditions: Conditions, room: int = 0) -> Frame:
+        """A frame that would hold `room` samples too has the shape of others, to batch with."""
         block = ROWS * self.config.column_multiple
-        samples = -(-(self._lead + conditions.samples + self._trail) // block) * block
-        colour = self.causal_filter(conditions, samples)
+        samples = -(-(self._lead + max(conditions.samples, room) + self._trail) // block) * block
+        colour = conditions.pga * self.causal_filter(self.log_amplitude(conditions), samples)
         # The filter delays the energy, so its input must be that much ahead of the Husid curve.
         response = fft.irfft(colour)[: samples // 2] ** 2
         delay = np.average(np.arange(len(response)), weights=response)
@@ -95,12 +104,26 @@ class WhitenedPacket(FourierPrior):
             weight=weight[None],
             envelope=relative / np.linalg.norm(relative),
             colour=colour,
+            cells=self._cells(conditions, samples) if self.config.cell_frequencies else None,
         )
 
+    def timed(self, frame: Frame, timing: Array) -> Frame:
+        """The frame with each band's broad rise and fall, which the levels then leave out."""
+        assert frame.cells
+        outside = frame.guides["guides"][-1] == 0
+        levels = np.where(
+            outside, np.log(self.config.dither), frame.cells.in_packet(timing, self.bands)
+        )
+        return replace(frame, guides=frame.guides | {"timing": levels}, timing=timing)
+
+    def padded(self, acceleration: Array, frame: Frame) -> Array:
+        """The record on the frame's time axis."""
+        return to_length(np.pad(acceleration, (self._lead, 0)), len(frame.envelope))
+
     def encode(self, acceleration: Array, frame: Frame, rng: np.random.Generator) -> Array:
-        padded = np.zeros(len(frame.envelope))
-        padded[self._lead : self._lead + len(acceleration)] = acceleration
-        white = fft.irfft(fft.rfft(padded) / frame.colour) / frame.envelope
+        white = (
+            fft.irfft(fft.rfft(self.padded(acceleration, frame)) / frame.colour) / frame.envelope
+        )
         white += self.config.dither * rng.normal(size=len(white))
         coefficients = decompose(white, self.bands, self.config.wavelet)
         if not self.config.levels:
@@ -110,22 +133,34 @@ class WhitenedPacket(FourierPrior):
         power = [gaussian_filter1d(band.mean(axis=0), 0.8 / len(band) ** 0.5) for band in bands]
         levels = 0.5 * np.log(power)
         coefficients /= np.repeat(np.exp(levels), self.bands, axis=0)
-        return np.concatenate([coefficients, levels + self.config.level_offset])[None]
+        levels += self.config.level_offset - frame.guides.get("timing", 0)
+        return np.concatenate([coefficients, levels * self.config.level_scale])[None]
 
     def decode(self, sample: Array, frame: Frame) -> Array:
+        """The record, held to the frame's timing if it has one: chance would vary that again."""
         coefficients = sample[0, :ROWS]
         if self.config.levels:
-            levels = sample[0, ROWS:] - self.config.level_offset
+            levels = sample[0, ROWS:] / self.config.level_scale - self.config.level_offset
+            levels = levels + frame.guides.get("timing", 0)
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
-        return self._record(coefficients, frame)
+        white = reconstruct(coefficients, self.bands, self.config.wavelet)
+        padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
+        if frame.cells and frame.timing is not None:
+            padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
+        return padded[self._lead : self._lead + frame.conditions.samples]
 
     def decode_sample(self, sample: Array, frame: Frame) -> Array:
-        """`decode`, with the bands' differences in timing enlarged by the share `contrast`.
+        contrasted = self.config.levels and self.config.contrast
+        return self.decode(self._contrasted(sample, frame) if contrasted else sample, frame)
 
-        The network and the matcher both draw each band toward the record's common envelope.
-        """
-        if not (self.config.levels and self.config.contrast):
-            return self.decode(sample, frame)
+    def decode_prior(self, noise: Array, frame: Frame) -> Array:
+        """Filtered, modulated noise: what the prior and the details make with no packet network."""
+        flat = noise.astype(float)
+        flat[0, ROWS:] = self.config.level_offset * self.config.level_scale
+        return self.decode(flat, frame)
+
+    def _contrasted(self, sample: Array, frame: Frame) -> Array:
+        """The bands' broad differences in timing, enlarged: a model without cells draws too few."""
         inside = frame.guides["guides"][-1]
         weighted = np.stack(np.broadcast_arrays(sample[0, ROWS:] * inside, inside + 1e-3))
         timing = np.divide(*gaussian_filter(weighted, (0, *self.config.contrast_widths)))
@@ -136,16 +171,12 @@ class WhitenedPacket(FourierPrior):
         timing -= np.average(timing, axis=0, weights=self._by_band(by_row))
         guided = sample.copy()
         guided[0, ROWS:] += self.config.contrast * timing.clip(-2, 2) * inside
-        return self.decode(guided, frame)
+        return guided
 
-    def decode_prior(self, noise: Array, frame: Frame) -> Array:
-        """Filtered, modulated noise: what the prior makes with no network."""
-        return self._record(noise[0, :ROWS], frame)
-
-    def _record(self, coefficients: Array, frame: Frame) -> Array:
-        white = reconstruct(coefficients, self.bands, self.config.wavelet)
-        padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
-        return padded[self._lead : self._lead + frame.conditions.samples]
+    def _cells(self, conditions: Conditions, samples: int) -> Cells:
+        husid, times = conditions.husid, (np.arange(STEP / 2, samples, STEP) - self._lead) * DT
+        inside = (times >= 0) & (times <= husid.length)
+        return Cells.of(self.config.cell_frequencies, self.config.cell_odds, husid(times), inside)
 
     def _row_weights(self) -> Array:
         """About equal weight for each octave, and as much for the levels as for the rest."""
@@ -156,44 +187,3 @@ class WhitenedPacket(FourierPrior):
 
     def _by_band(self, by_row: Array) -> Array:
         return np.add.reduceat(by_row, np.cumsum(self.bands) - self.bands)
-
-
-class StandardizedPacket(FittedModel):
-    """The paper's map: 163.84 s, over PGA, with each row of the packet standardised.
-
-    The paper standardises by each record's own statistics, which a design spectrum cannot supply.
-    These are the training set's, and the target's PGA is restored afterwards.
-    """
-
-    @register_to_config
-    def __init__(self, columns: int = 128) -> None:
-        super().__init__()
-        self.declare(mean=(ROWS, 1), deviation=(ROWS, 1))
-
-    def fit(self, moments: Array) -> None:
-        """`moments` holds each record's `row_moments`."""
-        mean, square = moments.mean(axis=0)
-        self.store(mean=mean, deviation=np.sqrt(square - mean**2) + 1e-6)
-
-    def row_moments(self, acceleration: Array) -> Array:
-        coefficients = self._coefficients(acceleration)
-        return np.mean([coefficients, coefficients**2], axis=-1, keepdims=True)
-
-    def frame(self, conditions: Conditions) -> Frame:
-        shape, unit = (1, ROWS, self.config.columns), np.ones(1)
-        return Frame(conditions, shape, {}, np.ones((1, 1, 1)), envelope=unit, colour=unit)
-
-    def encode(self, acceleration: Array, frame: Frame, rng: np.random.Generator) -> Array:
-        coefficients = self._coefficients(acceleration)
-        return ((coefficients - self.array("mean")) / self.array("deviation"))[None]
-
-    def decode(self, sample: Array, frame: Frame) -> Array:
-        whole = reconstruct(sample[0] * self.array("deviation") + self.array("mean"))
-        record = to_length(whole, frame.conditions.samples)
-        return record * frame.conditions.pga / np.abs(record).max()
-
-    decode_sample = decode_prior = decode
-
-    def _coefficients(self, acceleration: Array) -> Array:
-        scaled = acceleration / np.abs(acceleration).max()
-        return decompose(to_length(scaled, ROWS * self.config.columns))

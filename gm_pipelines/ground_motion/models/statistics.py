@@ -24,7 +24,8 @@ _SHAPE_FEATURES = len(PERIODS) // _STRIDE + 1
 class RecordingStatistics(FittedModel):
     """Ridge regressions and a median Husid shape, fitted to the training records.
 
-    They see the spectrum smoothed over `octaves`, and the PGA within `pga_range`, in m/s².
+    They see the spectrum smoothed over `octaves`, and the PGA within `pga_range`, in m/s². A record
+    is at least `least_room` s longer than its D5-95, since even a brief shock has a long coda.
     """
 
     @register_to_config
@@ -34,6 +35,7 @@ class RecordingStatistics(FittedModel):
         octaves: float = 0.4,
         pga_range: Sequence[float] = (0.05, 10.0),
         quiet_seconds: float = 2.0,
+        least_room: float = 0.0,
     ) -> None:
         super().__init__()
         self.declare(
@@ -85,7 +87,8 @@ class RecordingStatistics(FittedModel):
         return float(-self.array("arrivals")[0] * duration + self.config.quiet_seconds)
 
     def natural_length(self, onset: float, duration: float) -> float:
-        return float(onset + self.array("arrivals")[-1] * duration + 2 * self.config.quiet_seconds)
+        usual = onset + self.array("arrivals")[-1] * duration + 2 * self.config.quiet_seconds
+        return float(max(usual, duration + self.config.least_room))
 
     def husid(self, onset: float, duration: float, length: float, skew: float = 1.0) -> HusidCurve:
         """The median shape, with its ends squeezed to fit. A larger `skew` moves energy earlier."""

@@ -1,5 +1,7 @@
 """The named recipes for ground motion."""
 
+from dataclasses import replace
+
 from gm_pipelines.training.recipe import Recipe
 
 _SMALL = Recipe(
@@ -31,12 +33,37 @@ _SMALL = Recipe(
         "patch_columns": 2,
         "levels": True,
         "wavelet": "sym12",
-        "contrast": 0.25,
+        "level_offset": 0.2,
+        "level_scale": 2.0,
+        # The grid of the details' timing: Hz, and log-odds of the energy so far.
+        "cell_frequencies": (0.15, 0.35, 0.8, 1.6, 3.2, 6.5, 13, 30),
+        "cell_odds": (-9, -6.5, -4.5, -3, -1.8, -0.6, 0.6, 1.8, 3, 4.5, 6.5, 9),
+        "details": {
+            "ranks": {"pace": 36, "polarisation": 24, "emphasis": 24, "peaks": 48, "timing": 64},
+            "width": 128,
+            "layers": 3,
+            "dropout": 0.25,
+            "spread": 1.05,
+        },
+        "least_room": 30.0,
         "prior_width": 256,
-        "prior_steps": 4000,
-        "noise_levels": 8,
+        "prior_steps": 8000,
+        "noise_levels": 3,
     },
-    data={"views": 8, "stretch": 0.15, "sparse_share": 0.5, "flip_sign": True},
+    data={"views": 4, "stretch": 0.15, "sparse_share": 0.5, "flip_sign": True},
+)
+
+_DETAILS = replace(
+    _SMALL,
+    task="ground-motion-details",
+    steps=4000,
+    batch_size=128,
+    learning_rate=3e-3,
+    weight_decay=0.1,
+    warmup_steps=50,
+    log_sigma_mean=0.2,
+    log_sigma_std=1.1,
+    data=_SMALL.data | {"views": 3},
 )
 
 _PAPER = Recipe(
@@ -62,6 +89,9 @@ _PAPER = Recipe(
         "scalars": ("log1p_arias", "onset", "duration", "centroid"),
         "use_husid": True,
         "columns": 128,
+        "normalisation": "predicted",
+        "prior_width": 256,
+        "prior_steps": 4000,
         "noise_levels": 25,
     },
     data={"views": 1, "stretch": 0.0, "sparse_share": 0.0, "flip_sign": False},
@@ -72,3 +102,4 @@ RECIPES = {
     "paper-case1": _PAPER.changed({"model": {"scalars": (), "use_husid": False}}),
     "paper-case2": _PAPER,
 }
+DETAILS_RECIPES = {"ground-motion-details": _DETAILS}
