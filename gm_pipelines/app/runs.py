@@ -17,6 +17,8 @@ import gradio as gr
 from gm_pipelines.app.fields import QUIET, Form, Values, named_in, notice
 
 INPUTS, RECORDS = "inputs", "records"
+# The page swaps the two buttons by itself, so the work does not wait for a trip to the server.
+_BUSY = "() => [false, true].map((interactive) => ({__type__: 'update', interactive}))"
 
 
 class Cancelled(Exception):
@@ -135,12 +137,12 @@ class Runner:
         self, work: Callable[[Values, Run], Outcome], results: Iterable[Any], rare: Any
     ) -> None:
         """Let the button do `work`, which may update `results`. A mistake changes nothing else."""
-        buttons, out_of_sight = {self.start, self.cancel}, list(_inside(rare))
+        buttons, out_of_sight = [self.start, self.cancel], list(_inside(rare))
         hidden = {name for name, box in self.form.components.items() if box in out_of_sight}
 
-        def begin(request: gr.Request) -> dict[Any, Any]:
-            self.sessions.of(request).stopping[self] = threading.Event()
-            return self._busy(True) | {self.status: notice("Starting…")}
+        def end(request: gr.Request) -> tuple[Any, Any]:
+            self.sessions.of(request).stopping.pop(self, None)
+            return gr.update(interactive=True), gr.update(value="Cancel", interactive=False)
 
         def run(
             entered: dict[Any, Any],
@@ -162,27 +164,23 @@ class Runner:
             return shown | ({rare: gr.update(open=True)} if named_in(message) & hidden else {})
 
         def stop(request: gr.Request) -> dict[str, Any]:
-            self.sessions.of(request).stopping.get(self, threading.Event()).set()
+            self.sessions.of(request).stopping.setdefault(self, threading.Event()).set()
             return gr.update(value="Stopping…", interactive=False)
 
         quiet = QUIET | {"queue": False}
-        self.start.click(begin, None, {*buttons, self.status}, **quiet).then(
+        self.start.click(None, None, buttons, js=_BUSY, **quiet).then(
             run,
             set(self.form.components.values()),
             {*results, rare, self.status, self.download},
             show_progress_on=self.status,
             concurrency_id="work",  # one job at a time: each uses every core
             api_visibility="private",
-        ).then(lambda: self._busy(False), None, buttons, **quiet)
+        ).then(end, None, buttons, **quiet)
         self.cancel.click(stop, None, self.cancel, **quiet)
 
     def kept(self, request: gr.Request) -> Any:
         outcome = self.sessions.of(request).outcomes.get(self)
         return outcome and outcome.kept
-
-    def _busy(self, busy: bool) -> dict[Any, Any]:
-        cancel = gr.update(value="Cancel", interactive=busy)
-        return {self.start: gr.update(interactive=not busy), self.cancel: cancel}
 
     def _attempt(
         self, work: Callable[[Values, Run], Outcome], values: Values, session: Session, bar: Any
