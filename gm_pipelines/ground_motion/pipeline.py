@@ -155,7 +155,9 @@ class GroundMotionPipeline(BasePipeline):
             request = requests[bisect(starts, rows.start) - 1]
             own = network and partial(network, callback_on_step_end=callback_on_step_end)
             given = None if noise is None else noise[rows]
-            return self._complete(request, plans, seeds[rows], own, given)
+            output = self._complete(request, plans, seeds[rows], own, given)
+            bar.update(len(plans))
+            return output
 
         with self.progress_bar(total=starts[-1]) as bar:
             for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
@@ -166,7 +168,6 @@ class GroundMotionPipeline(BasePipeline):
                         for block in blocks[start : start + _BLOCKS_AT_ONCE]
                     ]
                     outputs = map_overlapped(completed, work)
-                bar.update(sum(len(output.lengths) for output in outputs))
                 yield from outputs
 
     def _complete(

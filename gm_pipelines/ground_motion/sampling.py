@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Network = Callable[..., torch.Tensor]
 
 # Columns of the coefficient map in one batch of the network: this many stay in a CPU's cache.
-_BATCH_COLUMNS = 640
+_BATCH_COLUMNS = 480
 
 
 def noise_shape(pipe: "GroundMotionPipeline", plans: Sequence[Plan]) -> tuple[int, ...]:
@@ -65,8 +65,10 @@ def draw(
     # The batches must not depend on the number of cores, since they change the rounding.
     batches = []
     for shape, items in by_shape.items():
-        size = len(items) if pipe.device.type != "cpu" else max(1, _BATCH_COLUMNS // shape[-1])
-        batches += [items[first : first + size] for first in range(0, len(items), size)]
+        # On a CPU they come in twos, for the cores to share, once there is enough for two.
+        twos = min(-(-len(items) * shape[-1] // (2 * _BATCH_COLUMNS)), len(items) // 2)
+        count = max(2 * twos, 1) if pipe.device.type == "cpu" else 1
+        batches += [items[first::count] for first in range(count)]
     map_in_threads(finish, batches)
     return samples
 

@@ -32,6 +32,8 @@ _MOMENTUM_RAMP_STEPS = 5
 _NOTABLE_ERROR = 0.01
 _RESCUE_LIFT, _RESCUE_MOMENTUM, _RESCUE_CYCLE = 2.0, 0.85, 12
 _WORST_ERROR_WEIGHT = 0.15
+# A long rescue seldom gains, so the tolerable error grows by one part in this many a step, to this.
+_PATIENCE_STEPS, _MOST_YIELD = 48, 0.35
 # The coda starts at this share of the energy, and is quiet under this share of the target.
 _CODA_SHARE, _QUIET_CODA, _OVERLAP_SECONDS = 0.96, 0.65, 1.5
 
@@ -144,7 +146,8 @@ class Solver:
                 cost = mean + _WORST_ERROR_WEIGHT * worst + self.misfit
                 if cost < self._cost:
                     self._best, self._cost, self._worst = self.ground, cost, worst
-                self.done = step >= effort.steps and self._worst < effort.tolerable
+                patience = 1 + min((step - effort.steps) / _PATIENCE_STEPS, _MOST_YIELD)
+                self.done = step >= effort.steps and self._worst < patience * effort.tolerable
             if self.done or step == effort.most_steps:
                 self.done = True
                 return

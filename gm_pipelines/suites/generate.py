@@ -120,14 +120,13 @@ def _generate(
             )
         manifest = Manifest(command="generate", source=source, exports=exports, request=request)
         writer, digits = SuiteWriter(folder, manifest), max(2, len(str(request.count)))
-        with progress_bar(request.count, "Generating", progress) as bar:
-            for output in pipe.stream(request):
-                first, entries = len(writer.summary.everything) + 1, []
-                for index, target in enumerate(output.targets):
-                    motion = output.motion(index, f"record_{first + index:0{digits}d}")
-                    entries.append(Entry(motion, target, output.misses(index)))
-                writer.add(entries)
-                bar.update(len(entries))
+        pipe.progress_bar = lambda total: progress_bar(total, "Generating", progress)  # type: ignore[method-assign]
+        for output in pipe.stream(request):
+            first, entries = len(writer.summary.everything) + 1, []
+            for index, target in enumerate(output.targets):
+                motion = output.motion(index, f"record_{first + index:0{digits}d}")
+                entries.append(Entry(motion, target, output.misses(index)))
+            writer.add(entries)
         manifest.conditions, writer.summary.typical = output.conditions, output.typical
         writer.write_manifest()
         writer.summary.judge()
