@@ -120,7 +120,7 @@ def _generate(
             )
         manifest = Manifest(command="generate", source=source, exports=exports, request=request)
         writer, digits = SuiteWriter(folder, manifest), max(2, len(str(request.count)))
-        pipe.progress_bar = lambda total: progress_bar(total, "Generating", progress)  # type: ignore[method-assign]
+        pipe.progress_bar = lambda total: progress_bar(total, "Generating", progress)
         for output in pipe.stream(request):
             first, entries = len(writer.summary.everything) + 1, []
             for index, target in enumerate(output.targets):
