@@ -12,7 +12,7 @@ from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.spectra import log_grid
 from gm_pipelines.targets.spectrum import Spectrum
 
-_LOOSE_PERIODS_PER_DECADE = 40
+_STIFF_PERIODS_PER_DECADE, _LOOSE_PERIODS_PER_DECADE = 24, 40
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 # Outside the band Sa may stray further above than below, since it dips between these periods.
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
@@ -61,7 +61,7 @@ class SpectralGoal:
         if period := spectra[0].conditioning_period:
             grids[0] = np.union1d(grids[0], np.clip(period, *band))
         shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
-        stiff = np.r_[0, log_grid(shortest, band[0], _LOOSE_PERIODS_PER_DECADE)[:-1]]
+        stiff = np.r_[0, log_grid(shortest, band[0], _STIFF_PERIODS_PER_DECADE)[:-1]]
         soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
         inside = grids[0][[0, -1]]
         grids[0] = np.r_[stiff, grids[0], soft, longest * _DRIFT_PERIODS]

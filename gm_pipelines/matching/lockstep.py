@@ -22,7 +22,7 @@ Units = dict[tuple[int, int], Array]
 
 _LIGHT = Effort(coarse_steps=0, steps=10, momentum=0.5, most_steps=40)
 _EFFORTS = {
-    "tight": Effort(),
+    "tight": Effort(most_steps=62),
     "jagged": replace(_LIGHT, periods_per_decade=60, tolerable=0.2),
     # The suite decides when these end.
     "drawn": replace(

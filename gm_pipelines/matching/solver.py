@@ -50,7 +50,7 @@ class Effort:
     smoothings: tuple[float, ...] = (0.15, 0.06, 0.03)
     periods_per_decade: float = 260
     coarse_steps: int = 18
-    steps: int = 26
+    steps: int = 28
     lift: float = 1.0
     momentum: float = 0.85
     tolerable: float = 0.033

@@ -14,6 +14,7 @@ import numpy as np
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.compiled import inlined, kernel
 
+Four = tuple[float, float, float, float]
 Tracer = tuple[Array, tuple[complex, complex, float, float, complex, float]]
 
 BLOCK = 16
@@ -24,6 +25,8 @@ PEAK_STEPS_PER_PERIOD = 16
 # Rotated peaks are read at the steps themselves, to 1e-3.
 ROTATION_STEPS_PER_PERIOD = 72
 ANGLES = 180
+# Up to this period, single precision finds a peak to 1e-4 or better.
+_SINGLE_PRECISION_SECONDS = 6.0
 
 _RE, _IM, _TURN_RE, _TURN_IM, _LAG, _KICK_IM, _SLACK, _TOP, _RING = range(0, 9 * BANK, BANK)
 
@@ -57,6 +60,16 @@ def _at_rest(ground: float, pole: complex) -> complex:
     return ground * complex(-1, -pole.real / pole.imag)
 
 
+@inlined
+def _step(own: Four, now: Four, ground: float, slope: float, change: float) -> Four:
+    """One sample on: Z's two parts, and the largest |y| and |Z|² so far."""
+    (turn_re, turn_im, lag, kick_im), (re, im, top, ring) = own, now
+    new_re = turn_re * re - turn_im * im + lag * change
+    new_im = turn_re * im + turn_im * re + kick_im * change
+    top = np.fmax(top, abs(ground - lag * slope + new_re))
+    return new_re, new_im, top, np.fmax(ring, re * re + im * im)
+
+
 @kernel
 def _sweep(
     ground: Array, slope: Array, dt: float, periods: Array, dampings: Array, end: int
@@ -71,7 +84,7 @@ def _sweep(
     state = np.empty((blocks, components, 2, BANK))
     bound = np.zeros((blocks, BANK))
     # Rows of one array, at offsets known when compiling, let the loops over k become vector code.
-    work = np.zeros(9 * BANK)
+    work = np.zeros(9 * BANK, ground.dtype)
     for c in range(components):
         for k in range(len(periods)):
             pole, kick, lag = _constants(periods[k], dampings[k])
@@ -88,16 +101,23 @@ def _sweep(
             for k in range(BANK):
                 state[block, c, 0, k], state[block, c, 1, k] = work[_RE + k], work[_IM + k]
                 work[_TOP + k], work[_RING + k] = abs(a - work[_LAG + k] * m + work[_RE + k]), 0.0
-            for n in range(first + 1, first + BLOCK + 1):
-                a, m, change = ground[c, n], slope[c, n], slope[c, n] - slope[c, n - 1]
+            # Four samples at a time keep an oscillator in registers.
+            for n in range(first, first + BLOCK, 4):
+                a1, a2, a3, a4 = (
+                    ground[c, n + 1],
+                    ground[c, n + 2],
+                    ground[c, n + 3],
+                    ground[c, n + 4],
+                )
+                m0, m1, m2 = slope[c, n], slope[c, n + 1], slope[c, n + 2]
+                m3, m4 = slope[c, n + 3], slope[c, n + 4]
                 for k in range(BANK):
-                    re, im, lag = work[_RE + k], work[_IM + k], work[_LAG + k]
-                    work[_RING + k] = np.fmax(work[_RING + k], re * re + im * im)
-                    turn_re, turn_im = work[_TURN_RE + k], work[_TURN_IM + k]
-                    work[_IM + k] = turn_re * im + turn_im * re + work[_KICK_IM + k] * change
-                    work[_RE + k] = re = turn_re * re - turn_im * im + lag * change
-                    work[_TOP + k] = np.fmax(work[_TOP + k], abs(a - lag * m + re))
-            free = 1.0 if block == last else 0.0
+                    own = work[_TURN_RE + k], work[_TURN_IM + k], work[_LAG + k], work[_KICK_IM + k]
+                    now = work[_RE + k], work[_IM + k], work[_TOP + k], work[_RING + k]
+                    now = _step(own, _step(own, now, a1, m1, m1 - m0), a2, m2, m2 - m1)
+                    now = _step(own, _step(own, now, a3, m3, m3 - m2), a4, m4, m4 - m3)
+                    work[_RE + k], work[_IM + k], work[_TOP + k], work[_RING + k] = now
+            free = ground.dtype.type(block == last)
             for k in range(BANK):
                 rise = np.fmax(work[_SLACK + k], free) * np.sqrt(work[_RING + k])
                 bound[block, k] += (work[_TOP + k] + rise) ** 2
@@ -178,14 +198,19 @@ def largest_peaks(
 
     The fields are size, time and the two direction cosines. Below the first rank, only peaks
     that exceed `above` are sure to be found; the size of a missing one is 0. Peaks after each
-    oscillator's sample in `ends` may be left out.
+    oscillator's sample in `ends` may be left out. Several are wanted only for a step of
+    matching, so those are swept in single precision.
     """
     ground, slope = _padded(ground, dt)
+    rough_ground, rough_slope = ground.astype(np.float32), slope.astype(np.float32)
     peaks = np.zeros((len(periods), count, 4))
     for first in range(0, len(periods), BANK):
         bank, damping = periods[first : first + BANK], dampings[first : first + BANK]
         end = ends[first : first + BANK].max()
-        state, bound, likeliest = _sweep(ground, slope, dt, bank, damping, end)
+        if count > 1 and bank.max() < _SINGLE_PRECISION_SECONDS:
+            state, bound, likeliest = _sweep(rough_ground, rough_slope, dt, bank, damping, end)
+        else:
+            state, bound, likeliest = _sweep(ground, slope, dt, bank, damping, end)
         for k in range(len(bank)):
             found = peaks[first + k]
             tracer = _tracer(len(ground), dt, bank[k], damping[k], PEAK_STEPS_PER_PERIOD)
