@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from math import ceil
 
 import numpy as np
 from diffusers import SchedulerMixin
@@ -171,10 +172,11 @@ class WavefieldPipeline(BasePipeline):
         stacks = {source: self._station_stacks(each) for source, each in paths.items()}
         together, chosen = max(1, _BLOCK // len(positions)), dict[int, Tensor]()
         runs = groupby(range(len(wanted)), lambda i: (wanted[i].source, i // (together * _TASK)))
+        even = ceil(len(positions) / ceil(len(positions) / _BLOCK))  # so that threads end together
         tasks = [
-            (source, numbers, slice(first, first + _BLOCK))
+            (source, numbers, slice(first, first + even))
             for source, numbers in [(source, list(run)) for (source, _), run in runs]
-            for first in range(0, len(positions), _BLOCK)
+            for first in range(0, len(positions), even)
         ]
 
         def make(task: tuple[Source, list[int], slice]) -> None:
