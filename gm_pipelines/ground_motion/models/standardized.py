@@ -21,9 +21,15 @@ class PredictedPacket(FourierPrior):
 
     @register_to_config
     def __init__(
-        self, columns: int = 128, hidden: int = 256, amplitude_floor: float = 1e-4
+        self,
+        columns: int = 128,
+        hidden: int = 256,
+        amplitude_floor: float = 1e-4,
+        knots: int = ROWS,
+        knee: float = 0.7,
     ) -> None:
-        super().__init__(hidden=hidden, knots=ROWS, amplitude_floor=amplitude_floor)
+        """The last two are the prior's own, which its saved config holds: a knot is a row."""
+        super().__init__(hidden=hidden, knots=knots, knee=knee, amplitude_floor=amplitude_floor)
 
     def measured_amplitude(self, acceleration: Array) -> Array:
         """ln of each row's deviation."""
