@@ -32,6 +32,6 @@ def test_fine_tuning_on_at2_files(tmp_path, capsys):
 def test_training_on_a_new_network(tmp_path):
     run_example("train_on_new_network.py", tmp_path)
     gather = obspy.read(tmp_path / "gather.mseed")
-    assert sorted(trace.stats.station for trace in gather) == list("ABCDEF")
+    assert sorted(trace.stats.station for trace in gather) == sorted(3 * "ABCDEF")
     # The made-up waves peak at about 2·10^(M - 7) m/s over the distance in km: M 2, some 5 km.
     assert 1e-6 < np.median(np.abs(gather.max())) < 1.5e-5

@@ -220,8 +220,12 @@ def _unit_rows(jobs: Sequence[Job], settled: dict[int, Sequence[Array]]) -> Unit
 def _others(job: Job, units: Units) -> tuple[Array, Array]:
     """The components that a job keeps away from, and its limit of correlation with each."""
     rows, limits = [], []
+    # If both of two components gave way to a narrow limit, they would overshoot it by turns.
+    mutual = job.part.fit != "tight"
     for (row, place), unit in units.items():
-        if row == job.row and not job.part.rows.start <= place < job.part.rows.stop:
+        if row == job.row and (
+            place < job.part.rows.start or (mutual and place >= job.part.rows.stop)
+        ):
             limits.append(job.pair_limit)
         elif row != job.row and (place == 2) == job.part.vertical:
             if job.part.fit == "jagged":

@@ -5,7 +5,9 @@ import logging
 from numba import njit
 from numba.core import event
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Called by symbol, a kernel could be either of two copies that round differently: its own when it has
+# is newly compiled, or its caller's when that comes from the cache. A seed would give two suites.
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 inlined = njit(inline="always")
 
 

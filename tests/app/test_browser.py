@@ -112,7 +112,8 @@ def test_a_suite_is_shown_and_is_the_one_that_its_command_makes(page, downloads,
     monkeypatch.chdir(suite)
     run_shown_command(page, "#command")
     assert len(files(downloads / "first")) == 2
-    assert files(downloads / "first") == files(downloads / "first/suite")
+    same = files(downloads / "first") == files(downloads / "first/suite")
+    assert same  # pytest would take minutes to show how two records differ
 
 
 def test_dragging_zooms_in_and_a_button_zooms_out(page):

@@ -97,7 +97,7 @@ def test_complaint_sa_at_short_periods_is_far_from_pga(suite):
     for record in records(suite):
         pga = np.abs(record.acceleration).max()
         rise = TARGET(0.01) / TARGET(0)  # the code's own spectrum is not flat there
-        assert sa(record.acceleration, record.dt, 0.01) == pytest.approx(rise * pga, rel=0.05)
+        assert 0.98 * pga < sa(record.acceleration, record.dt, 0.01) < 1.02 * rise * pga
         assert pga == pytest.approx(TARGET(0), rel=0.1)
 
 

@@ -95,7 +95,7 @@ def test_the_matched_record_is_the_networks_sample(pipe, suite):
         generator=seeded(),
         callback_on_step_end=lambda pipe, index, timestep, tensors: steps.append(index),
     )
-    assert steps == list(range(7))
+    assert steps == 2 * list(range(7))  # two batches
     assert not raw.converged.any()
     pairs = zip(raw.acceleration[:, 0], suite.acceleration[:, 0], strict=True)
     assert np.median([np.corrcoef(before, after)[0, 1] for before, after in pairs]) > 0.5
