@@ -30,7 +30,7 @@ _EFFORTS = {
     ),
     "mean": replace(_LIGHT, smoothings=(0.15, 0.05), periods_per_decade=130, steps=100),
 }
-_SEVERAL_DAMPINGS = Effort(periods_per_decade=150, coarse_steps=30, steps=48, tolerable=0.07)
+_SEVERAL_DAMPINGS = Effort(periods_per_decade=200, coarse_steps=36, steps=72, tolerable=0.06)
 # A user's recording must keep its look.
 _GENTLE = Effort(
     (0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200

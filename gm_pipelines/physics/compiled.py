@@ -5,8 +5,8 @@ import logging
 from numba import njit
 from numba.core import event
 
-# Called by symbol, a kernel could be either of two copies that round differently: its own when it has
-# is newly compiled, or its caller's when that comes from the cache. A seed would give two suites.
+# Unless it is inlined, a call may reach either of two copies that round differently, by whether
+# the kernel was just compiled or came from the cache. A seed would then give two suites.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 inlined = njit(inline="always")
 
