@@ -48,7 +48,7 @@ def draw_spectrum(kind: str, rng: np.random.Generator) -> Spectrum:
         case "asce7":
             return Spectrum.asce7(1.0, rng.uniform(0.2, 1.0), float(rng.choice([4, 6, 8, 12, 16])))
         case "multi-period":
-            from gm_pipelines.targets.shapes import ASCE7_PERIODS
+            from gm_pipelines.targets.shapes.america import ASCE7_PERIODS
 
             sa = draw_spectrum("scenario", rng)(ASCE7_PERIODS) / scorer.GRAVITY
             return Spectrum.asce7_multi_period(sa.round(4), "mce")
