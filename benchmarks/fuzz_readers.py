@@ -32,8 +32,7 @@ from gm_pipelines.io.network.events import read_events, with_picks
 from gm_pipelines.io.network.stations import read_receivers, read_stations
 from gm_pipelines.io.spectrum_tables import read_spectrum_table
 from gm_pipelines.io.tables import read_husid_table
-from gm_pipelines.suites.folder import Exports
-from gm_pipelines.suites.manifest import MANIFEST, Manifest
+from gm_pipelines.suites.manifest import Exports, Manifest
 from gm_pipelines.targets.parse import names_a_file, parse_spectrum
 from gm_pipelines.targets.request import SuiteRequest
 
@@ -150,9 +149,8 @@ def typed_spectrum(path):
 
 def manifest():
     request = SuiteRequest(parse_spectrum("ec8:ag=0.25,ground=C"), significant_duration=9, seed=0)
-    with tempfile.TemporaryDirectory() as folder:
-        Manifest("generate", {}, {}, Exports(), {"a.AT2": "0"}, 0, request).write(Path(folder))
-        return Path(folder, MANIFEST).read_text()
+    made = Manifest(command="generate", exports=Exports(), files={"a.AT2": "0"}, request=request)
+    return made.model_dump_json(indent=1)
 
 
 def parsers():
