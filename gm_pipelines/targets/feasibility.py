@@ -19,6 +19,8 @@ _FEWEST = {"mean": ("natural", 3), "drawn": ("target", 7)}
 _STEEPEST_FALL = 0.7
 # How far Sa may be from what can hold, since each damping has a tolerance.
 _LEEWAY = 1.1
+# For the size of a job: a D5-95 that is left open, and what a record has beside its D5-95.
+_USUAL_DURATION, _QUIET_SECONDS = 10.0, 30.0
 
 
 def check_batch(requests: Sequence[SuiteRequest], most_samples: float) -> float:
@@ -27,7 +29,8 @@ def check_batch(requests: Sequence[SuiteRequest], most_samples: float) -> float:
     for request in requests:
         _check_request(request)
         energy = request.target.energy
-        length = energy.husid.length if energy.husid else 2 * (energy.significant_duration or 5)
+        duration = energy.significant_duration or _USUAL_DURATION
+        length = energy.husid.length if energy.husid else duration + max(duration, _QUIET_SECONDS)
         seconds = request.count * request.component_count * max(length, request.shortest_record)
         samples += seconds / request.time_step
     limits.count("The number of records", sum(r.count for r in requests), limits.MAX_RECORDS)

@@ -305,6 +305,7 @@ def test_a_long_job_streams_in_blocks(pipe):
         ({"significant_duration": [5, 6], "onset": [1, 2, 3]}, "differ in length"),
         ({"latents": torch.zeros(1, 2)}, "must have the shape"),
         ({"seed": 1, "generator": seeded()}, "not both"),
+        ({"num_records": 10_000, "components": 3, "dt": 0.001}, "samples"),
         ({"dt": 0.1}, "`dt`"),
         ({"match": "rotd100", "components": 1}, "two or three components"),
         ({"match": "rotd50"}, "`match` must be"),
