@@ -24,7 +24,7 @@ CASES = {
     "duration": (f"{_GENERATE} --duration 1e7", "duration"),
     "arias": (f"{_GENERATE} --arias 900", "feasible"),
     "arias-and-duration": (f"{_GENERATE} --arias 900 --duration 15", "feasible"),
-    "time-step": (f"{_GENERATE} --dt 1e-9", "time step"),
+    "time-step": (f"{_GENERATE} --dt 1e-9", "--dt"),
     "length": (f"{_GENERATE} --min-length 1e9", "length"),
     "onset": (f"{_GENERATE} --onset 1e9", "onset"),
     "band": (f"{_GENERATE} --periods 1e-9 1e9", "period"),
@@ -38,7 +38,7 @@ CASES = {
     "table-size": ("generate --spectrum huge.AT2", "huge.AT2"),
     "archive": ("prepare bomb.zip --out dataset", "bomb.zip"),
     "receivers": (f"{_WAVEFIELD} --grid 40.81 14.09 40.85 14.17 100000 100000", "receivers"),
-    "realisations": (f"{_WAVEFIELD} -n 1000000000", "realisations"),
+    "realisations": (f"{_WAVEFIELD} -n 1000000000", "-n must"),
     "evaluation": ("evaluate {model} --data . --samples 1000000000", "samples"),
 }
 
