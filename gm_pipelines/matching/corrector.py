@@ -13,6 +13,7 @@ from gm_pipelines.matching import projection
 from gm_pipelines.matching.energy_rows import EnergyRows
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.processing import local_power, taper_ends
 from gm_pipelines.targets.target import Energy
 
@@ -41,10 +42,10 @@ class Corrector:
         self.freedom, self.pulse = freedom.astype(np.float32), _pulse(ground, dt)
         self.correction = np.zeros(ground.shape, np.float32)
         rests = np.zeros(ground.shape) if recording is None else recording
+        slowest = max(spectral.longest_period, LONGEST_PERIOD)
+        slowest = spectral.slowest_motion if recording is None else slowest
         self.energies = [
-            EnergyRows(
-                a, dt, goal, onset, freedom, spectral.longest_period, correlation_limits, rest
-            )
+            EnergyRows(a, dt, goal, onset, freedom, slowest, correlation_limits, rest)
             for a, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
         self.pair_limit = pair_limit

@@ -6,7 +6,8 @@ from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS,
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.compiled import kernel
-from gm_pipelines.physics.drift import LONGEST_PERIOD, drift_conditions
+from gm_pipelines.physics.drift import drift_conditions
+from gm_pipelines.physics.intensity import fourier_amplitude, mean_period
 from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.units import GRAVITY
 from gm_pipelines.targets.target import Energy
@@ -14,6 +15,8 @@ from gm_pipelines.targets.target import Energy
 _FIRM = 1e-3
 # A Husid bin may stray by this share of its energy, and its row gives way easily.
 _BIN_PLAY, _BIN_SOFTNESS = 0.2, 0.3
+# A bin spans so many mean periods. One that held single cycles would give them overtones.
+_BIN_PERIODS = 2.0
 # Of the whole energy: a bin that holds much of it would otherwise move the curve visibly.
 _MOST_BIN_PLAY = 0.01
 # A quadratic is near its tangent only for changes of this share.
@@ -42,7 +45,7 @@ class EnergyRows:
         samples, duration = len(acceleration), goal.duration
         times = np.arange(samples) * dt
 
-        self.longest_period = max(longest_period, LONGEST_PERIOD)
+        self.longest_period = longest_period
         self.rest, self.correlation_limits = rest.copy(), correlation_limits
         self.rest[0] /= 2  # its weight in a trapezoid integral, which the rows leave out
         self.linear = drift_conditions(acceleration, dt, freedom, self.longest_period)
@@ -75,10 +78,11 @@ class EnergyRows:
         self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
         self.edges, self.shares = np.zeros(1, np.int64), np.zeros(0)
         if goal.husid:
-            edges, unique = np.unique(
-                np.round(goal.husid.times / dt).astype(int), return_index=True
-            )
-            self.edges, self.shares = np.minimum(edges, samples), np.diff(goal.husid.shares[unique])
+            narrowest = max(_BIN_PERIODS * mean_period(*fourier_amplitude(acceleration, dt)), dt)
+            kept = np.unique(goal.husid.times // narrowest, return_index=True)[1]
+            kept[-1] = -1
+            self.edges = np.minimum(np.round(goal.husid.times[kept] / dt).astype(int), samples)
+            self.shares = np.diff(goal.husid.shares[kept])
             first, lengths = self.edges[:-1], np.diff(self.edges)
             bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
             self._rows = np.concatenate([self._rows, bins])

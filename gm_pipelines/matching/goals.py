@@ -20,6 +20,7 @@ _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 _FREE = 100.0
 _BUILD_UP = 0.15
+_HUMP, _PAST_THE_HUMP = 1.15, 1.5
 # Over this share of their reach beyond the band, a recording's changes are at full strength.
 _FULL_SHARE = 0.24
 
@@ -92,6 +93,18 @@ class SpectralGoal:
     def longest_period(self) -> float:
         """The longest period at which the record must move, and not only stay under a cap."""
         return float(self.periods[self.lower > 0].max())
+
+    @property
+    def slowest_motion(self) -> float:
+        """The longest period that a generated record may hold.
+
+        Past the hump of its displacement spectrum, if it has one, Sd only reads the ground's own
+        peak. A slow swing is the cheapest way to raise that, and recordings have none.
+        """
+        longest, own = max(self.longest_period, LONGEST_PERIOD), self.first_damping
+        periods, sd = own.periods, own.target * own.periods**2
+        hump = periods[(sd > _HUMP * np.interp(longest, periods, sd)) & (periods < longest)]
+        return min(_PAST_THE_HUMP * hump.max(), longest) if hump.size else longest
 
     def window(self, frequencies: Array) -> Array:
         """1 where frequencies govern the band, fading to 0 beyond it."""

@@ -70,6 +70,12 @@ def fourier_amplitude(acceleration: Array, dt: float) -> tuple[Array, Array]:
     return np.fft.rfftfreq(acceleration.shape[-1], dt), dt * np.abs(np.fft.rfft(acceleration))
 
 
+def mean_period(frequencies: Array, amplitude: Array) -> float:
+    """That of Rathje et al. (1998), but down to 0.1 Hz."""
+    counted = frequencies >= FOURIER_FREQUENCIES[0]
+    return float(np.average(1 / frequencies[counted], weights=np.abs(amplitude[counted]) ** 2))
+
+
 def smooth_fourier_amplitude(acceleration: Array, dt: float) -> Array:
     """The RMS amplitude in the sixth of an octave round each of FOURIER_FREQUENCIES."""
     frequencies, amplitude = fourier_amplitude(acceleration, dt)

@@ -13,6 +13,7 @@ from gm_pipelines.ground_motion.models.cells import STEP, Cells
 from gm_pipelines.ground_motion.models.conditions import Conditions
 from gm_pipelines.ground_motion.models.fourier_prior import FourierPrior
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.intensity import mean_period
 from gm_pipelines.physics.processing import to_length
 from gm_pipelines.physics.units import DT
 from gm_pipelines.physics.wavelet_packet import ROWS, decompose, reconstruct
@@ -33,6 +34,7 @@ class Frame:
     weight: Array
     envelope: Array
     colour: Array
+    trim: Array | float = 1.0
     cells: Cells | None = None
     timing: Array | None = None
 
@@ -49,6 +51,10 @@ class WhitenedPacket(FourierPrior):
 
     `cell_frequencies` and `cell_odds` make a coarse grid of `Cells`. The energy in each, a record's
     timing, is then left to the details model, and the levels hold only what is finer.
+
+    The envelope is smoothed over `envelope_smoothing` mean periods, since a Husid curve shows the
+    single cycles of slow motion. The filter stays above `whitening_floor` times its peak, so that
+    its inverse is tame, and a sample is then trimmed to the amplitude that was predicted.
     """
 
     @register_to_config
@@ -71,6 +77,8 @@ class WhitenedPacket(FourierPrior):
         level_scale: float = 1.0,
         cell_frequencies: Sequence[float] = (),
         cell_odds: Sequence[float] = (),
+        envelope_smoothing: float = 0.0,
+        whitening_floor: float = 0.0,
     ) -> None:
         super().__init__(hidden=hidden, knots=knots, knee=knee, amplitude_floor=amplitude_floor)
         self.bands = tuple(bands)
@@ -80,7 +88,9 @@ class WhitenedPacket(FourierPrior):
         """A frame that would hold `room` samples too has the shape of others, to batch with."""
         block = ROWS * self.config.column_multiple
         samples = -(-(self._lead + max(conditions.samples, room) + self._trail) // block) * block
-        colour = conditions.pga * self.causal_filter(self.log_amplitude(conditions), samples)
+        amplitude = self.log_amplitude(conditions)
+        floored = np.log(np.exp(amplitude).clip(min=self.config.whitening_floor * np.exp(amplitude.max())))
+        colour = conditions.pga * self.causal_filter(floored, samples)
         # The filter delays the energy, so its input must be that much ahead of the Husid curve.
         response = fft.irfft(colour)[: samples // 2] ** 2
         delay = np.average(np.arange(len(response)), weights=response)
@@ -89,6 +99,9 @@ class WhitenedPacket(FourierPrior):
         inside = (times >= 0) & (times <= husid.length)
         # A monotone cubic keeps a burst's energy out of the quiet step before it.
         power = PchipInterpolator(husid.times, husid.shares)(times, 1).clip(min=0) * inside
+        if smoothing := self.config.envelope_smoothing:
+            period = mean_period(fft.rfftfreq(samples, DT), colour)
+            power = gaussian_filter1d(power, smoothing * period / DT)
         relative = np.sqrt(power / power.max() + self.config.envelope_floor**2)
 
         def per_column(values: Array, parts: int = 1) -> Array:
@@ -104,6 +117,7 @@ class WhitenedPacket(FourierPrior):
             weight=weight[None],
             envelope=relative / np.linalg.norm(relative),
             colour=colour,
+            trim=self.causal_filter(amplitude - floored, samples),
             cells=self._cells(conditions, samples) if self.config.cell_frequencies else None,
         )
 
@@ -147,6 +161,8 @@ class WhitenedPacket(FourierPrior):
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
         if frame.cells and frame.timing is not None:
             padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
+        if self.config.whitening_floor:
+            padded = fft.irfft(fft.rfft(padded) * frame.trim)
         return padded[self._lead : self._lead + frame.conditions.samples]
 
     def decode_sample(self, sample: Array, frame: Frame) -> Array:
