@@ -15,9 +15,12 @@ class EDMHeunScheduler(EDMEulerScheduler):
 
     `variable="sigma"` integrates the sample over σ, as in the EDM paper. `"angle"` integrates the
     unit-variance sample over arctan(σ / σ_data). That is exact for Gaussian data of deviation
-    σ_data, so it needs far fewer levels for data that is nearly so.
+    σ_data, so it needs far fewer levels for data that is nearly so. With `even_levels` they are
+    evenly spaced in that variable, from `sigma_max` toward zero.
     """
 
+    timesteps: torch.Tensor
+    sigmas: torch.Tensor
     order = 2
     _compatibles: ClassVar = ["EDMEulerScheduler", "EDMDPMSolverMultistepScheduler"]
 
@@ -33,6 +36,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         rho: float = 7.0,
         final_sigmas_type: str = "zero",
         variable: str = "sigma",
+        even_levels: bool = False,
     ) -> None:
         if variable not in ("sigma", "angle"):
             raise ValueError(f"`variable` must be 'sigma' or 'angle', not {variable!r}.")
@@ -54,8 +58,14 @@ class EDMHeunScheduler(EDMEulerScheduler):
 
     def set_timesteps(self, num_inference_steps: int | None = None, *args: Any, **kw: Any) -> None:
         super().set_timesteps(num_inference_steps, *args, **kw)
-        self.timesteps: torch.Tensor = self.timesteps.repeat_interleave(2)[1:]
-        self.sigmas: torch.Tensor = self.sigmas.repeat_interleave(2)[1:-1]
+        if self.config.even_levels:
+            first = self._position(self.config.sigma_max)
+            even = torch.linspace(first, 0, len(self.sigmas))
+            is_angle = self.config.variable == "angle"
+            self.sigmas = self.config.sigma_data * even.tan() if is_angle else even
+            self.timesteps = self.precondition_noise(self.sigmas[:-1]).to(self.timesteps.device)
+        self.timesteps = self.timesteps.repeat_interleave(2)[1:]
+        self.sigmas = self.sigmas.repeat_interleave(2)[1:-1]
         self._predictor = None
 
     def step(
@@ -80,7 +90,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
             slope = (sample - denoised) / sigma
 
         if next_sigma == 0:
-            result = denoised
+            result = sample / scale - position * slope
         elif self._predictor is None:
             stride = self._position(next_sigma) - position
             result = (sample / scale + stride * slope) * self._scale(next_sigma)

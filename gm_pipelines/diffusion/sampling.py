@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from diffusers import DDPMScheduler, EDMDPMSolverMultistepScheduler, EDMEulerScheduler
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from gm_pipelines.diffusion.denoiser import Denoiser
 from gm_pipelines.limits import count
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.threads import unthreaded_blas
 
 Generators = torch.Generator | Sequence[torch.Generator] | None
 # Is told a step's index, its timestep and {"latents": ...}, and may return other latents.
@@ -29,7 +29,7 @@ def unthreaded_libraries() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1, "blas"):
+        with unthreaded_blas():
             yield
     finally:
         torch.set_num_threads(before)

@@ -34,7 +34,7 @@ from gm_pipelines.matching.block import Block, blocks_of, motion_of
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import arias_intensity
 from gm_pipelines.physics.processing import on_one_axis
-from gm_pipelines.physics.threads import map_overlapped, side_by_side
+from gm_pipelines.physics.threads import map_in_forks, side_by_side
 from gm_pipelines.targets.feasibility import check_batch
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
@@ -44,7 +44,6 @@ from gm_pipelines.targets.variation import record_targets
 Asked = Spectrum | Sequence[Spectrum | Sequence[Spectrum]] | SuiteRequest | None
 
 _PROBE_RECORDS = 9
-_BLOCKS_AT_ONCE = 8
 
 
 class GroundMotionPipeline(BasePipeline):
@@ -150,25 +149,24 @@ class GroundMotionPipeline(BasePipeline):
                     latents, sampling.noise_shape(self, plans_of(range(starts[-1])))
                 )
 
-        def completed(work: tuple[range, list[Plan]]) -> GroundMotionOutput:
-            rows, plans = slice(work[0].start, work[0].stop), work[1]
-            request = requests[bisect(starts, rows.start) - 1]
+        def completed(block: range) -> GroundMotionOutput:
+            rows, request = (
+                slice(block.start, block.stop),
+                requests[bisect(starts, block.start) - 1],
+            )
             own = network and partial(network, callback_on_step_end=callback_on_step_end)
             given = None if noise is None else noise[rows]
-            output = self._complete(request, plans, seeds[rows], own, given)
-            bar.update(len(plans))
-            return output
+            # A callback sees the pipeline's own scheduler, so its steps must come in turn.
+            with unthreaded_libraries(), side_by_side(callback_on_step_end is None):
+                return self._complete(request, plans_of(block), seeds[rows], own, given)
 
+        forks = self.device.type == "cpu" and not callback_on_step_end
+        with unthreaded_libraries():
+            planner(0)  # once for all the forks
         with self.progress_bar(total=starts[-1]) as bar:
-            for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
-                # A callback sees the pipeline's own scheduler, so its steps must come in turn.
-                with unthreaded_libraries(), side_by_side(callback_on_step_end is None):
-                    work = [
-                        (block, plans_of(block))
-                        for block in blocks[start : start + _BLOCKS_AT_ONCE]
-                    ]
-                    outputs = map_overlapped(completed, work)
-                yield from outputs
+            for output in (map_in_forks if forks else map)(completed, blocks):
+                bar.update(len(output.lengths))
+                yield output
 
     def _complete(
         self,
@@ -181,13 +179,15 @@ class GroundMotionPipeline(BasePipeline):
         generators = [np.random.default_rng(seed) for seed in seeds]
         block = Block(request, [plan.target for plan in plans])
 
-        def draw(rows: list[int]) -> list[Recording]:
+        def draw(rows: list[int]) -> Callable[[int], Recording]:
             own, randoms = [plans[row] for row in rows], [generators[row] for row in rows]
-            samples = sampling.draw(self, network, own, randoms, None if block.kept else latents)
-            return [
-                motion_of(with_pulse(sample, plan.dt, plan.target, random), plan.dt)
-                for sample, plan, random in zip(samples, own, randoms, strict=True)
-            ]
+            ground = sampling.draw(self, network, own, randoms, None if block.kept else latents)
+
+            def seed_of(row: int) -> Recording:
+                plan, sample = plans[row], ground(rows.index(row))
+                return motion_of(with_pulse(sample, plan.dt, plan.target, generators[row]), plan.dt)
+
+            return seed_of
 
         records, told = block.complete(draw), plans[0].conditions[0]
         return GroundMotionOutput(

@@ -4,7 +4,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -40,52 +41,15 @@ def draw(
     plans: Sequence[Plan],
     generators: Sequence[np.random.Generator],
     latents: Array | None = None,
-) -> list[Array]:
-    """A sample (components, time) for each record, on its output's time axis."""
-    samples = [np.empty((len(plan.conditions), plan.samples)) for plan in plans]
-    by_shape = defaultdict(list)
-    for row, (frames, noise) in enumerate(_starts(pipe, plans, generators, latents)):
-        for frame, own, destination in zip(frames, noise, samples[row], strict=True):
-            by_shape[frame.shape].append((own, frame, plans[row], destination))
-
-    def finish(batch: Sequence[Any]) -> None:
-        noises, frames, owners, destinations = zip(*batch, strict=True)
-        records = _decode(pipe, network, np.array(noises), frames)
-        for record, frame, plan, row in zip(records, frames, owners, destinations, strict=True):
-            # With drawn peaks, the energy is right as it is, and a factor would unbalance a pair.
-            has_peaks, step = pipe.details and frame.conditions.peaks_free, DT / plan.slowing
-            scaled = record if has_peaks else frame.conditions.scale(record)
-            if plan.fades and pipe.details:  # outside the first and last knots of its drawn history
-                quiet = np.diff(frame.conditions.husid.times)[[0, -1]] / DT
-                scaled = taper(scaled, *quiet)
-            elif plan.fades:
-                scaled = taper(scaled, plan.fades[0] / step, plan.fades[1] / step)
-            row[:] = remove_drift(to_length(resample(scaled, step, plan.dt), len(row)), plan.dt)
-
-    # The batches must not depend on the number of cores, since they change the rounding.
-    batches = []
-    for shape, items in by_shape.items():
-        # On a CPU they come in twos, for the cores to share, once there is enough for two.
-        twos = min(-(-len(items) * shape[-1] // (2 * _BATCH_COLUMNS)), len(items) // 2)
-        count = max(2 * twos, 1) if pipe.device.type == "cpu" else 1
-        batches += [items[first::count] for first in range(count)]
-    map_in_threads(finish, batches)
-    return samples
-
-
-def _starts(
-    pipe: "GroundMotionPipeline",
-    plans: Sequence[Plan],
-    generators: Sequence[np.random.Generator],
-    latents: Array | None,
-) -> list[tuple[Sequence[Frame], Array]]:
-    """Each record's frames, and the noise that its components start from."""
-    packet, frame_of = pipe.representation, cache(pipe.representation.frame)
+) -> Callable[[int], Array]:
+    """Run the networks, and give what turns the sample of a row into (components, time)."""
     if latents is not None:  # they stand for all of a record's chance, its details' too
         generators = [np.random.default_rng(_seed_of(noise[..., 0])) for noise in latents]
     drawn = pipe.details.draw([plan.told for plan in plans], generators) if pipe.details else None
+    packet, frame_of, made = pipe.representation, cache(pipe.representation.frame), {}
 
     def start(row: int) -> tuple[Sequence[Frame], Array]:
+        """The record's frames, and the noise that its components start from."""
         told = plans[row].told
         frames = detailed_frames(told, drawn[row], packet) if drawn else list(map(frame_of, told))
         noise = generators[row].standard_normal((len(told), *frames[0].shape), np.float32)
@@ -96,23 +60,59 @@ def _starts(
             noise = coupled(noise, frames, drawn[row], packet.bands, bursts)
         return frames, noise
 
-    return map_in_threads(start, range(len(plans)))
+    def sample(rows: Sequence[int]) -> None:
+        frames, noise = zip(*map(start, rows), strict=True)
+        samples = _denoised(pipe, network, np.concatenate(noise), list(chain(*frames)))
+        made.update(zip(rows, zip(frames, np.split(samples, len(rows)), strict=True), strict=True))
+
+    def ground(row: int) -> Array:
+        decode, plan = packet.decode_sample if network else packet.decode_prior, plans[row]
+        parts = zip(*made.pop(row), strict=True)
+        return np.array([_delivered(pipe, decode(x, frame), frame, plan) for frame, x in parts])
+
+    map_in_threads(sample, _batches(pipe, plans))
+    return ground
 
 
-def _decode(
+def _batches(pipe: "GroundMotionPipeline", plans: Sequence[Plan]) -> list[list[int]]:
+    """Rows of one shape. They must not depend on the number of cores, as they change rounding."""
+    by_columns, batches = defaultdict(list), []
+    for row, plan in enumerate(plans):
+        by_columns[pipe.representation.columns(plan.told[0].samples)].append(row)
+    for columns, rows in by_columns.items():
+        # On a CPU they come in twos, for the cores to share, once there is enough for two.
+        columns *= len(rows) * len(plans[0].conditions)
+        twos = min(-(-columns // (2 * _BATCH_COLUMNS)), len(rows) // 2)
+        count = max(2 * twos, 1) if pipe.device.type == "cpu" else 1
+        batches += [rows[first::count] for first in range(count)]
+    return batches
+
+
+def _denoised(
     pipe: "GroundMotionPipeline", network: Network | None, noise: Array, frames: Sequence[Frame]
-) -> list[Array]:
+) -> Array:
     if network is None:
-        return list(map(pipe.representation.decode_prior, noise, frames))
+        return noise
     inputs = {frame: pipe.denoiser.inputs(frame) for frame in set(frames)}
     conditions = {key: np.array([inputs[f][key] for f in frames]) for key in inputs[frames[0]]}
     generator = torch.Generator().manual_seed(_seed_of(noise))  # for a stochastic scheduler
-    samples = (
-        network(torch.from_numpy(noise), conditions, generator=generator).cpu().double().numpy()
-    )
-    if not np.isfinite(samples).all():
+    samples = network(torch.from_numpy(noise), conditions, generator=generator)
+    if not samples.isfinite().all():
         raise ValueError("The network gave a non-finite sample: check the weights and their dtype.")
-    return list(map(pipe.representation.decode_sample, samples, frames))
+    return samples.cpu().double().numpy()
+
+
+def _delivered(pipe: "GroundMotionPipeline", record: Array, frame: Frame, plan: Plan) -> Array:
+    """One component at its level and at rest, on the output's time axis."""
+    # With drawn peaks, the energy is right as it is, and a factor would unbalance a pair.
+    has_peaks, step = pipe.details and frame.conditions.peaks_free, DT / plan.slowing
+    scaled = record if has_peaks else frame.conditions.scale(record)
+    if plan.fades and pipe.details:  # outside the first and last knots of its drawn history
+        quiet = np.diff(frame.conditions.husid.times)[[0, -1]] / DT
+        scaled = taper(scaled, *quiet)
+    elif plan.fades:
+        scaled = taper(scaled, plan.fades[0] / step, plan.fades[1] / step)
+    return remove_drift(to_length(resample(scaled, step, plan.dt), plan.samples), plan.dt)
 
 
 def _seed_of(noise: Array) -> int:

@@ -82,22 +82,20 @@ def adjust(motions: Sequence[Recording], request: SuiteRequest) -> list[MatchedM
     )
     block = Block(request, targets)
 
-    def draw(rows: list[int]) -> list[Recording]:
+    def seed_of(row: int) -> Recording:
         """A second try starts again from the recording, for the parts that missed."""
-        again = []
-        for row in rows:
-            records, kept = list(seeds[row].components), block.kept.get(row)
+        records = list(seeds[row].components)
+        if kept := block.kept.get(row):
             for part, found in zip(
-                targets[row].parts_of(seeds[row]), kept.assessments if kept else (), strict=False
+                targets[row].parts_of(seeds[row]), kept.assessments, strict=True
             ):
-                if kept and found.converged and part.fit == "tight":
+                if found.converged and part.fit == "tight":
                     records[part.rows] = kept.motion.components[part.rows]
-            again.append(with_components(seeds[row], records))
-        return again
+        return with_components(seeds[row], records)
 
     matched = []
     for result, seed, target, scales in zip(
-        block.complete(draw), seeds, targets, factors, strict=True
+        block.complete(lambda rows: seed_of), seeds, targets, factors, strict=True
     ):
         parts = zip(target.parts_of(seed), result.assessments, strict=True)
         found = [assessment for part, assessment in parts for _ in part.energies]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ import numpy as np
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.limits import BLOCK_RECORDS
 from gm_pipelines.matching.flaws import flaw
+from gm_pipelines.matching.job import TIED, Job, units_of
 from gm_pipelines.matching.judge import Assessment, assess_motion, block_readings
-from gm_pipelines.matching.lockstep import Job, match_together
+from gm_pipelines.matching.lockstep import shape_together, step_together
+from gm_pipelines.matching.relay import Relay
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.record import Record
@@ -48,8 +51,9 @@ class Draw(NamedTuple):
 
 
 def blocks_of(count: int) -> list[range]:
-    """The rows of each block, in blocks of nearly one size."""
-    edges = np.linspace(0, count, -(-count // BLOCK_RECORDS) + 1).round().astype(int)
+    """The rows of each block, in an even number of nearly one size, for cores to share."""
+    blocks = 1 if count <= BLOCK_RECORDS else 2 * -(-count // (2 * BLOCK_RECORDS))
+    edges = np.linspace(0, count, blocks + 1).round().astype(int)
     return list(map(range, edges[:-1], edges[1:]))
 
 
@@ -62,18 +66,21 @@ class Block:
     kept: dict[int, Draw] = field(default_factory=dict)
     _accepted: list[MeasuredMotion] = field(default_factory=list)
 
-    def complete(self, draw: Callable[[list[int]], Sequence[Recording]]) -> list[Draw]:
-        """Each row's best record. `draw` gives new samples, or the recordings, for some rows."""
+    def complete(self, draw: Callable[[list[int]], Callable[[int], Recording]]) -> list[Draw]:
+        """Each row's best record.
+
+        `draw` begins new samples for some rows, and gives what finishes the one of a row, or
+        gives its recording. That is left to the thread that matches it.
+        """
         rows = pending = list(range(len(self.targets)))
         first = self.targets[0]
-        coupled = first.fit in ("mean", "drawn")
+        coupled = first.fit in TIED
         most = _DRAWS_FOR_A_CODE if self.request.rules and not coupled else _MOST_DRAWS
         for attempt in range(most if first.generated else len(_REACHES)):
-            seeds = dict(zip(pending, draw(pending), strict=True))
-            if coupled and self.request.match:
-                # A new record moves the mean, so the others are matched again with it.
-                seeds = {row: seeds.get(row) or self.kept[row].motion for row in rows}
-            drawn = self._judged(self._matched(seeds, attempt) if self.request.match else seeds)
+            drawn = self._attempt(pending, draw(pending), attempt)
+            parts = [part for new in drawn.values() for part in new.assessments]
+            if shared := [str(r) for r in block_readings(parts, self.targets) if r.missed]:
+                drawn = {row: new.objected(shared) for row, new in drawn.items()}
             if coupled and self.kept:
                 drawn = min(self.kept, drawn, key=lambda draws: _badness(list(draws.values())))
             for row, new in drawn.items():
@@ -95,38 +102,43 @@ class Block:
             if not (met and met.converged)
         ]
 
-    def _matched(self, seeds: dict[int, Recording], attempt: int) -> dict[int, Recording]:
-        by_row = map_in_threads(lambda row: self._jobs(attempt, row, seeds[row]), list(seeds))
-        rules, jobs = self.request.rules, [job for jobs in by_row for job in jobs]
-        if not jobs:
-            return seeds
-        settled: dict[int, Sequence[Array]] = {
-            row: [record.acceleration for record in kept.motion.components]
-            for row, kept in self.kept.items()
-            if row not in seeds
-        }
-        balanced = (
-            bool(rules and rules.limits.directions and not self.request.pulses) and not settled
-        )
-        components = {row: list(seed.components) for row, seed in seeds.items()}
-        for job, ground in zip(jobs, match_together(jobs, settled, balanced), strict=True):
-            records = components[job.row]
-            for place, samples in enumerate(ground, job.part.rows.start):
-                records[place] = replace(records[place], acceleration=samples, dt=job.dt)
-        return {row: with_components(seeds[row], records) for row, records in components.items()}
+    def _attempt(
+        self, new: list[int], seed_of: Callable[[int], Recording], attempt: int
+    ) -> dict[int, Draw]:
+        request, coupled = self.request, self.request.match and self.targets[0].fit in TIED
+        # A new record moves a suite's mean, so the others are matched again with it.
+        rows = list(range(len(self.targets))) if coupled else new
+        kept = {row: draw.motion for row, draw in self.kept.items() if row not in new}
+        seeds: dict[int, Recording] = {}
 
-    def _judged(self, motions: dict[int, Recording]) -> dict[int, Draw]:
-        def judged(row: int) -> Draw:
-            motion, target = motions[row], self.targets[row]
-            choosy = self.request.match and target.generated
+        @cache
+        def jobs_of(row: int) -> list[Job]:
+            seeds[row] = kept.get(row) or seed_of(row)
+            return self._jobs(attempt, row, seeds[row]) if request.match else []
+
+        balanced = _balances(request)
+        if coupled or (balanced and not kept):
+            if jobs := [job for own in map_in_threads(jobs_of, rows) for job in own]:
+                shape_together(jobs, balanced)
+            if coupled:
+                step_together(jobs)
+        grounds = {row: [r.acceleration for r in motion.components] for row, motion in kept.items()}
+        relay = Relay(rows, units_of(grounds) if self.targets[0].generated and not coupled else {})
+
+        def finished(row: int) -> Draw:
+            jobs = jobs_of(row) if coupled else relay.match(row, partial(jobs_of, row))
+            records = list(seeds[row].components)
+            while jobs:  # each is let go, since its tables are large
+                job = jobs.pop()
+                for place, samples in enumerate(job.result(), job.part.rows.start):
+                    records[place] = replace(records[place], acceleration=samples, dt=job.dt)
+            motion, target = with_components(seeds[row], records), self.targets[row]
+            choosy = request.match and target.generated
             return Draw(
                 motion, assess_motion(motion, target), flaw(motion, target) if choosy else 0
             )
 
-        draws = dict(zip(motions, map_in_threads(judged, list(motions)), strict=True))
-        parts = [part for draw in draws.values() for part in draw.assessments]
-        shared = [str(r) for r in block_readings(parts, self.targets) if r.missed]
-        return {row: draw.objected(shared) for row, draw in draws.items()} if shared else draws
+        return dict(zip(rows, map_in_threads(finished, rows), strict=True))
 
     def _pending(self, rows: list[int], draws: int) -> list[int]:
         if not self.request.match:
@@ -151,6 +163,15 @@ class Block:
             else:
                 self._accepted.append(motion)
         return objected
+
+
+def ties_records(request: SuiteRequest) -> bool:
+    """Whether the match of a recording depends on the others in its block."""
+    return request.target.fit in TIED or _balances(request)
+
+
+def _balances(request: SuiteRequest) -> bool:
+    return bool(request.rules and request.rules.limits.directions and not request.pulses)
 
 
 def _badness(draws: Sequence[Draw]) -> tuple[int, float]:

@@ -17,7 +17,7 @@ from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.processing import local_power, taper_ends
 from gm_pipelines.targets.target import Energy
 
-_SWEEPS = 8
+_SWEEPS = 10
 _ENVELOPE_SECONDS, _LEAST_FREEDOM = 1.5, 0.01
 _PULSE_SECONDS = 0.2
 # A band that the record lacks can still be given motion, if the target asks for it.
@@ -58,10 +58,11 @@ class Corrector:
         for index, energy in enumerate(self.energies):
             energy.place(self.pool, offsets[index], index)
 
-    def keep_from(self, others: Array) -> None:
+    def keep_from(self, others: Sequence[Array]) -> None:
         """Give the records, each of unit norm, that the correlation limits speak of."""
         for energy in self.energies:
-            energy.values[energy.others] = others
+            for values, other in zip(energy.values[energy.others], others, strict=False):
+                values[: len(other)] = other[: self.samples]
 
     def change(
         self, ground: Array, peaks: Array, bounds: Array, active: Array, momentum: float

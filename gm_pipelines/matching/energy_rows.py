@@ -78,11 +78,10 @@ class EnergyRows:
         self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
         self.edges, self.shares = np.zeros(1, np.int64), np.zeros(0)
         if goal.husid:
-            narrowest = max(_BIN_PERIODS * mean_period(*fourier_amplitude(acceleration, dt)), dt)
-            kept = np.unique(goal.husid.times // narrowest, return_index=True)[1]
-            kept[-1] = -1
-            self.edges = np.minimum(np.round(goal.husid.times[kept] / dt).astype(int), samples)
-            self.shares = np.diff(goal.husid.shares[kept])
+            period = mean_period(*fourier_amplitude(acceleration, dt))
+            husid = goal.husid.thinned(_BIN_PERIODS * period)
+            self.edges = np.minimum(np.round(husid.times / dt).astype(int), samples)
+            self.shares = np.diff(husid.shares)
             first, lengths = self.edges[:-1], np.diff(self.edges)
             bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
             self._rows = np.concatenate([self._rows, bins])

@@ -15,7 +15,9 @@ from gm_pipelines.targets.spectrum import Spectrum
 _STIFF_PERIODS_PER_DECADE, _LOOSE_PERIODS_PER_DECADE = 24, 40
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 # Outside the band Sa may stray further above than below, since it dips between these periods.
-_LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.07), (0.99, 1.01)
+_LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.09), (0.99, 1.01)
+# Under a period of so many steps, Sa can only be the PGA. To ask for more would fight its row.
+_RIGID_STEPS = 2.0
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 _FREE = 100.0
@@ -62,7 +64,8 @@ class SpectralGoal:
         if period := spectra[0].conditioning_period:
             grids[0] = np.union1d(grids[0], np.clip(period, *band))
         shortest, longest = min(band[0], LOOSE_RANGE[0]), max(band[1], LOOSE_RANGE[1])
-        stiff = np.r_[0, log_grid(shortest, band[0], _STIFF_PERIODS_PER_DECADE)[:-1]]
+        stiff = log_grid(shortest, band[0], _STIFF_PERIODS_PER_DECADE)[:-1]
+        stiff = np.r_[0, stiff[stiff > _RIGID_STEPS * dt]]
         soft = log_grid(band[1], longest, _LOOSE_PERIODS_PER_DECADE)[1:]
         inside = grids[0][[0, -1]]
         grids[0] = np.r_[stiff, grids[0], soft, longest * _DRIFT_PERIODS]

@@ -5,7 +5,7 @@ Rows are short and overlap little, so projecting on one after another (Hildreth'
 far less than forming their normal equations, and takes inequalities as they come.
 """
 
-from functools import lru_cache
+from math import gcd
 
 import numpy as np
 
@@ -112,37 +112,30 @@ def convolve(signals: Array, pulse: Array) -> Array:
     return result
 
 
-def project(
-    pool: Array, rows: Array, freedom: Array, correction: Array, momentum: float, sweeps: int
-) -> None:
-    """Change `correction` (components, samples) from `momentum` times itself, by the least
-    Σ change² / `freedom`.
-    """
-    _project(pool, rows, _order(len(rows)), freedom, correction, momentum, sweeps)
-
-
-@lru_cache(512)
-def _order(count: int) -> Array:
-    # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
-    return np.argsort(np.arange(count) * 0.6180339887 % 1)
-
-
 @kernel
-def _project(
+def project(
     pool: Array,
     rows: Array,
-    order: Array,
     freedom: Array,
     correction: Array,
     momentum: float,
     sweeps: int,
 ) -> None:
+    """Change `correction` (components, samples) from `momentum` times itself, by the least
+    Σ change² / `freedom`.
+    """
+    # Neighbouring rows are nearly parallel; striding by the golden ratio converges much faster.
+    stride = round(0.618034 * len(rows))
+    while gcd(stride, len(rows)) > 1:
+        stride += 1
     for c in range(len(correction)):
         for n in range(correction.shape[1]):
             correction[c, n] *= momentum
     multipliers, norms = np.zeros(len(rows)), np.zeros(len(rows))
     for sweep in range(sweeps):
-        for i in order:
+        i = 0
+        for _ in range(len(rows)):
+            i += stride - len(rows) * (i + stride >= len(rows))
             if multipliers[i] == 0 and sweep % _IDLE_SWEEPS:
                 continue
             # Unsigned indices spare the check for negative ones, which would stop vector code.

@@ -81,13 +81,13 @@ def shape_energy(acceleration: Array, dt: float, goal: Energy, onset: float) -> 
     """Scale each stretch of one component toward its share of the energy."""
     times = np.arange(len(acceleration)) * dt
     duration = goal.duration
-    marks = np.array([0, onset, onset + duration, times[-1]]), np.array([0, 0.05, 0.95, 1])
-    edges, shares = (goal.husid.times, goal.husid.shares) if goal.husid else marks
-    wanted, held = np.diff(shares), np.diff(np.interp(edges, times, husid_curve(acceleration)))
     if goal.husid:
-        wanted, held = (gaussian_filter1d(e, _HUSID_SMOOTHING) + 1e-7 for e in (wanted, held))
-        log_gain = np.interp(times, (edges[1:] + edges[:-1]) / 2, 0.5 * np.log(wanted / held))
+        log_gain = goal.husid.gain(acceleration, times, _HUSID_SMOOTHING)
     else:
+        marks = 0, onset, onset + duration, times[-1]
+        wanted, held = np.diff(
+            [(0, 0.05, 0.95, 1), np.interp(marks, times, husid_curve(acceleration))]
+        )
         before, during, after = 0.5 * np.log(wanted / np.maximum(held, 1e-4))
         log_gain = (
             before

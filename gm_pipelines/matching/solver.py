@@ -25,7 +25,7 @@ from gm_pipelines.targets.target import Energy
 _PEAKS, _RIVAL = 4, 0.9
 _COARSE_STRIDE = 3
 # Rows start soft, while peaks still jump about, and stiffen by this factor each step.
-_FIRST_SOFTNESS, _LAST_SOFTNESS, _STIFFENING = 0.3, 0.01, 0.7
+_FIRST_SOFTNESS, _LAST_SOFTNESS, _STIFFENING = 0.3, 0.015, 0.55
 _OUT_OF_BAND_LOOSENESS = 4.0
 _MOMENTUM_RAMP_STEPS = 5
 # An error beyond this stiffens its row and, in a rescue, lifts its rivals.
@@ -68,7 +68,7 @@ class Effort:
 
 
 class Solver:
-    """Call `shape` for each smoothing, then `advance` until `done`, then `result`.
+    """Call `shape` while there are `smoothings`, then `advance` until `done`, then `result`.
 
     `goal` may be replaced between calls. A `recording` (components, samples) is kept as it is
     outside the band, and the ground comes to rest where it does.
@@ -88,7 +88,11 @@ class Solver:
     ) -> None:
         self.ground, self.dt, self.goal, self.effort = seed, dt, goal, effort
         self.energies, self.recording = energies, recording
-        self.step, self.done = 0, False
+        self.smoothings, self.step, self.done = list(effort.smoothings), 0, False
+        #: Components of unit norm, and the limit of correlation with each. Only the first may
+        #: change once the steps have begun.
+        self.others: Sequence[Array] = ()
+        self.limits = np.zeros(0)
         self._confine = shaping.confiner(goal, dt, seed.shape[1])
         self._onsets: list[float] = []
         self._corrector: Corrector | None = None
@@ -103,10 +107,10 @@ class Solver:
             self._peaks = self._measure(self.goal)
         return self._peaks[:, 0, 0]
 
-    def shape(self, smoothing: float, balance: Array | None = None) -> None:
+    def shape(self, balance: Array | None = None) -> None:
         """A round of smooth gains. `balance` moves a pair's motion from one to the other."""
         ground, dt = self.ground, self.dt
-        shaped = shaping.shape_spectrum(ground, dt, self.goal, smoothing, balance)
+        shaped = shaping.shape_spectrum(ground, dt, self.goal, self.smoothings.pop(0), balance)
         parts = list(zip(shaped, self.energies, strict=True))
         self._onsets = self._onsets or [shaping.onset(a, dt, energy) for a, energy in parts]
         timed = [
@@ -115,8 +119,7 @@ class Solver:
         ]
         self.ground, self._peaks = ground + self._confine(timed - ground), None
 
-    def advance(self, steps: int, others: Array, limits: Array, keep_best: bool = True) -> None:
-        """Take some steps, with the correlation with each unit row of `others` within `limits`."""
+    def advance(self, steps: int, keep_best: bool = True) -> None:
         effort = self.effort
         if not self._corrector:
             self.ground = taper_ends(self.ground, self.dt)
@@ -126,13 +129,14 @@ class Solver:
                 self.goal,
                 self.energies,
                 self._onsets,
-                limits,
+                self.limits,
                 self.pair_limit,
                 self.recording,
             )
             self._cut_short()
             self._shares = _energy_shares(self.ground)
-        self._corrector.keep_from(others)
+        self._corrector.keep_from(self.others)
+        self.others = ()
         for step in range(self.step, self.step + steps):
             coarse = step < min(effort.coarse_steps, effort.most_steps)
             goal = self.goal.share(_COARSE_STRIDE, step) if coarse else self.goal

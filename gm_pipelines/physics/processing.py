@@ -26,8 +26,11 @@ def fade(share: Array) -> Array:
 
 def taper(acceleration: Array, first: float, last: float) -> Array:
     """Fade in over the `first` samples and out over the `last`, so that both ends are zero."""
-    index = np.arange(acceleration.shape[-1])
-    return acceleration * fade(index / first) * fade(index[::-1] / last)
+    tapered = acceleration.astype(float)
+    for samples, length in ((tapered, first), (tapered[..., ::-1], last)):
+        faded = samples[..., : int(length) + 1]
+        faded *= fade(np.arange(faded.shape[-1]) / length)
+    return tapered
 
 
 def resample(acceleration: Array, dt: float, new_dt: float) -> Array:
@@ -112,7 +115,7 @@ def taper_ends(signal: Array, dt: float) -> Array:
 
 
 def to_length(signal: Array, samples: int) -> Array:
-    return np.pad(signal[:samples], (0, max(0, samples - len(signal))))
+    return np.concatenate([signal[:samples], np.zeros(max(0, samples - len(signal)), signal.dtype)])
 
 
 def local_power(acceleration: Array, dt: float, seconds: float) -> Array:

@@ -8,14 +8,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numba
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from gm_pipelines.limits import count
 
@@ -24,13 +24,13 @@ Result = TypeVar("Result")
 
 _MOST_WORKERS = 1024
 _pools: ContextVar[tuple[Executor | None, ...]] = ContextVar("pools", default=())
-_libraries = cache(ThreadpoolController)
 _worker_task: Callable[[Any], Any]
+_worker_threads = 0
 
 
 def thread_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    return _worker_threads or int(numba.config.NUMBA_NUM_THREADS)
 
 
 def worker_count(workers: int | None) -> int:
@@ -39,7 +39,7 @@ def worker_count(workers: int | None) -> int:
 
 @contextmanager
 def side_by_side(wanted: bool = True) -> Iterator[Executor | None]:
-    """Keep one pool of threads for every `map_in_threads` within, or none if it is not `wanted`."""
+    """Keep one pool of helpers for every `map_in_threads` within, or none if it is not `wanted`."""
     if (pools := _pools.get()) or not wanted or thread_count() < 2:
         token = _pools.set(pools or (None,))
         try:
@@ -47,8 +47,7 @@ def side_by_side(wanted: bool = True) -> Iterator[Executor | None]:
         finally:
             _pools.reset(token)
         return
-    # The threads of BLAS would spin on the cores that these need.
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(thread_count()) as pool:
+    with unthreaded_blas(), ThreadPoolExecutor(thread_count() - 1, "", _start_thread) as pool:
         token = _pools.set((pool,))
         try:
             yield pool
@@ -56,20 +55,66 @@ def side_by_side(wanted: bool = True) -> Iterator[Executor | None]:
             _pools.reset(token)
 
 
+def _start_thread() -> None:
+    if torch := sys.modules.get("torch"):
+        torch.get_num_threads()  # until a new thread asks, some of its kernels ignore the limit
+
+
+def unthreaded_blas() -> AbstractContextManager:
+    """Its threads would spin on the cores that ours need, and sum in another order."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them is slow, and only an import brings another."""
+    return ThreadpoolController()
+
+
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` of each item, in order. It gains only where `work` releases the GIL."""
-    with side_by_side(len(items) > 1) as pool:
-        return list((pool.map if pool and len(items) > 1 else map)(work, items))
+    """`work` of each item, in order. It gains only where `work` releases the GIL.
 
+    Items start in order, so one may wait for an earlier one. The caller works too, and any idle
+    helper joins it, so `work` may call this again.
+    """
+    if len(items) < 2:
+        return list(map(work, items))
+    waiting, results, errors = deque(enumerate(items)), {}, {}
 
-def map_overlapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """For `work` that calls `map_in_threads`: one item's pauses are filled with another's work."""
+    def take_turns() -> None:
+        with suppress(IndexError):
+            while not errors:
+                index, item = waiting.popleft()
+                try:
+                    results[index] = work(item)
+                except Exception as error:
+                    errors[index] = error
+
     with side_by_side() as pool:
-        if not pool or len(items) < 2:
-            return list(map(work, items))
-        contexts = [copy_context() for _ in items]
-        with ThreadPoolExecutor(2 + thread_count() // 4) as leaders:
-            return list(leaders.map(lambda context, item: context.run(work, item), contexts, items))
+        places = range(min(len(items), thread_count()) - 1)
+        helpers = [pool.submit(copy_context().run, take_turns) for _ in places] if pool else []
+        try:
+            take_turns()
+        finally:
+            waiting.clear()
+            for helper in [helper for helper in helpers if not helper.cancel()]:
+                helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]
+
+
+def can_fork() -> bool:
+    """Whether there are cores to spare, and copying this process is safe."""
+    alone = not (multiprocessing.parent_process() or _pools.get())
+    main = threading.current_thread() is threading.main_thread()
+    return sys.platform == "linux" and main and alone and thread_count() > 1
+
+
+def map_in_forks(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`work` of each item, in order, and if it `can_fork`, in copies of this process."""
+    workers = min(thread_count(), len(items)) if can_fork() else 1
+    return map_in_processes(work, items, workers, start="fork", threads=thread_count() // workers)
 
 
 def map_ahead(
@@ -86,7 +131,12 @@ def map_ahead(
 
 
 def map_in_processes(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int, chunk: int = 1
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int,
+    chunk: int = 1,
+    start: str | None = None,
+    threads: int = 1,
 ) -> Iterator[Result]:
     """`work` of each item, in order. A worker is sent `work` once, and then `chunk` at a time."""
     if workers == 1:
@@ -94,17 +144,21 @@ def map_in_processes(
         return
     unsent = iter(items)
     chunks = iter(lambda: list(islice(unsent, chunk)), [])
-    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(work,)) as pool:
+    context = multiprocessing.get_context(start)
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (work, threads))
+    try:
         yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, 2 * workers))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(work: Callable[[Any], Any]) -> None:
-    global _worker_task
-    _worker_task = work
+def _start_worker(work: Callable[[Any], Any], threads: int) -> None:
+    global _worker_task, _worker_threads
+    _worker_task, _worker_threads = work, threads
     # Ctrl-C reaches every process; only the parent answers it, by cleaning up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threadpool_limits(1)
+    _libraries(len(sys.modules)).limit(limits=1)
     _keep_torch_to_one_thread()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

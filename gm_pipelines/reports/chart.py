@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 BAND_COLOUR, GRID_COLOUR, TEXT_COLOUR = "#eef2f7", "#d5dae1", "#1c2430"
 # The page's width in SVG units, and the room round a chart for its text.
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 46, 12, 22, 36
+_LABEL_INCHES = 0.22
 
 Corner = Literal["upper right", "lower right", "lower left"]
 
@@ -91,16 +92,19 @@ class Chart:
         return list({line.label: line for line in self.lines if line.label}.values())
 
     def draw(self, axes: "Axes") -> None:
-        for name, axis in (("x", self.x), ("y", self.y)):
-            axes.set(**{f"{name}scale": "log" if axis.log else "linear"})
-            axes.set(**{f"{name}ticks": axis.ticks, f"{name}lim": axis[:2]})
-            axes.set(**{f"{name}ticklabels": [f"{tick:g}" for tick in axis.ticks]})
-        axes.minorticks_off()
-        axes.grid(color=GRID_COLOUR, linewidth=0.5)
-        axes.tick_params(labelsize=8, length=0)
+        from matplotlib.ticker import FixedLocator, NullLocator
+
+        # Ticks are slow to make and to change, so they are styled first and made when drawn.
+        axes.tick_params(labelsize=8, length=0, gridOn=True, grid_color=GRID_COLOUR, grid_lw=0.5)
+        for name, axis, own in (("x", self.x, axes.xaxis), ("y", self.y, axes.yaxis)):
+            axes.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}lim": axis[:2]})
+            own.set(major_locator=FixedLocator(axis.ticks), minor_locator=NullLocator())
+            own.set_major_formatter(lambda tick, _: f"{tick:g}")
         # A fixed place spares matplotlib from measuring every tick label again.
         axes.set_title(self.title, loc="left", y=1.0, size=9, parse_math=False)
         axes.set_xlabel(self.x_label, size=8)
+        axes.xaxis.set_label_coords(0.5, -_LABEL_INCHES * axes.figure.dpi / axes.bbox.height)
+        axes.yaxis.set_label_coords(0, 0.5)
         if self.band:
             axes.axvspan(*self.band, color=BAND_COLOUR, zorder=0)
         drawn = {

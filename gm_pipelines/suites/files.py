@@ -51,7 +51,10 @@ class SuiteFiles:
         }
 
     def __iter__(self) -> Iterator[Recording]:
-        return (as_recording(list(map(self.read, motion.components))) for motion in self.headers)
+        return (self[index] for index in range(len(self.headers)))
+
+    def __getitem__(self, index: int) -> Recording:
+        return as_recording(list(map(self.read, self.headers[index].components)))
 
     def read(self, header: Record) -> Record:
         records = read_records(header.metadata["source"], self.units, self.dt)

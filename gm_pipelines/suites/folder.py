@@ -26,6 +26,7 @@ MISSED, SELECTION = "missed", "selection.csv"
 
 #: Whether to show a bar, or a function of (done, total), whose exception stops the job.
 Progress = bool | Callable[[int, int], object]
+Written = tuple[list[Path], Examined, Sequence[str]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,17 +68,21 @@ class SuiteWriter:
         self.summary = SuiteSummary(self.manifest.request.rules, self.manifest.request)
 
     def add(self, entries: Sequence[Entry], judged: bool = True) -> None:
-        """Add motions to the suite or, if they missed, set them aside where no solver looks."""
+        for written in self.write(entries, judged):
+            self.keep(*written)
 
-        def written(entry: Entry) -> tuple[list[Path], Examined]:
+    def write(self, entries: Sequence[Entry], judged: bool = True) -> list[Written]:
+        """Write the files and measure them. This changes nothing here, so a worker may do it."""
+
+        def written(entry: Entry) -> Written:
             paths = [write_record(record, self.folder) for record in entry.motion.components]
             read_back = with_components(entry.motion, [read_records(path)[0] for path in paths])
-            return paths, Examined.of(read_back, entry.target, judged)
+            return paths, Examined.of(read_back, entry.target, judged), entry.misses
 
-        for entry, (paths, examined) in zip(entries, map_in_threads(written, entries), strict=True):
-            self._keep(paths, examined, entry.misses)
+        return map_in_threads(written, entries)
 
-    def _keep(self, paths: list[Path], examined: Examined, misses: Sequence[str]) -> None:
+    def keep(self, paths: list[Path], examined: Examined, misses: Sequence[str]) -> None:
+        """Add a motion to the suite or, if it missed, set it aside where no solver looks."""
         manifest, motion, target = self.manifest, examined.motion, examined.measured.target
         if self.summary.add(examined, misses):
             manifest.missed += len(paths)

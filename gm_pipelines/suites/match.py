@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,19 +11,22 @@ from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.export import file_stem
 from gm_pipelines.io.recordings import Recording, group_components
 from gm_pipelines.matching.adjust import MatchedMotion, adjust
-from gm_pipelines.matching.block import blocks_of, with_components
+from gm_pipelines.matching.block import blocks_of, ties_records, with_components
 from gm_pipelines.physics.record import Record
+from gm_pipelines.physics.threads import can_fork, map_in_forks
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
-from gm_pipelines.reports.suite.summary import MOST_SHOWN, Seed, Sketch
+from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, Seed, Sketch
 from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
-from gm_pipelines.suites.folder import Entry, Progress, Suite, SuiteWriter, progress_bar
+from gm_pipelines.suites.folder import Entry, Progress, Suite, SuiteWriter, Written, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
 from gm_pipelines.targets.feasibility import check_matchable
 from gm_pipelines.targets.options import MATCH_FIELDS
 from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.spectrum import Spectrum
+
+_FEWEST_FOR_FORKS = 8
 
 
 def match_suite(
@@ -58,11 +61,23 @@ def match_suite(
         writer = SuiteWriter(
             folder, Manifest(command="match", source=source, exports=exports, request=request)
         )
-        motions = iter(files or given)
-        with progress_bar(len(headers), "Matching", progress) as bar:
-            for block in blocks_of(len(headers)):
-                _add(writer, adjust(list(islice(motions, len(block))), request))
-                bar.update(len(block))
+        motions, count = files or given, len(headers)
+
+        def matched(rows: range) -> list[tuple[Written, dict[str, Seed]]]:
+            block = adjust([motions[row] for row in rows], request)
+            written = writer.write(list(map(_entry, block)))
+            return [
+                (files, _seeds_of(motion, files[1], sketched=row < MOST_SHOWN))
+                for row, motion, files in zip(rows, block, written, strict=True)
+            ]
+
+        apart = count >= _FEWEST_FOR_FORKS and can_fork() and not ties_records(request)
+        blocks = [range(row, row + 1) for row in range(count)] if apart else blocks_of(count)
+        with progress_bar(count, "Matching", progress) as bar:
+            for written, seeds in chain.from_iterable(map_in_forks(matched, blocks)):
+                writer.keep(*written)
+                writer.summary.seeds |= seeds
+                bar.update()
         writer.write_manifest()
         writer.summary.judge()
         inputs = describe_target(request.target, request.rules) | (files.left_out if files else {})
@@ -85,18 +100,16 @@ def _in_memory(records: Any) -> list[Recording]:
     return [item for item in items if isinstance(item, Recording)] + group_components(channels)
 
 
-def _add(writer: SuiteWriter, block: Sequence[MatchedMotion]) -> None:
-    summary, entries = writer.summary, []
-    for matched in block:
-        marked = list(map(_marked, matched.motion.components))
-        entries.append(
-            Entry(with_components(matched.motion, marked), matched.target, matched.misses)
-        )
-    writer.add(entries)
-    for matched, measured in zip(block, list(summary.everything)[-len(block) :], strict=True):
-        for part, channel in zip(measured.components, matched.channels, strict=True):
-            sketch = Sketch.of(channel.seed) if len(summary.seeds) < MOST_SHOWN else None
-            summary.seeds[part.name] = Seed(sketch, channel.factor, channel.correlations)
+def _entry(matched: MatchedMotion) -> Entry:
+    marked = list(map(_marked, matched.motion.components))
+    return Entry(with_components(matched.motion, marked), matched.target, matched.misses)
+
+
+def _seeds_of(matched: MatchedMotion, examined: Examined, sketched: bool) -> dict[str, Seed]:
+    return {
+        part.name: Seed(Sketch.of(own.seed) if sketched else None, own.factor, own.correlations)
+        for part, own in zip(examined.measured.components, matched.channels, strict=True)
+    }
 
 
 def _marked(record: Record) -> Record:

@@ -81,6 +81,19 @@ class HusidCurve:
         times = np.r_[np.arange(0, self.length - HUSID_STEP / 4, HUSID_STEP), self.length]
         return HusidCurve(times, self(times))
 
+    def thinned(self, step: float) -> "HusidCurve":
+        """The curve at one of its times, at most, in each `step` seconds."""
+        kept = np.r_[0, np.unique(self.times // step, return_index=True)[1][1:-1], -1]
+        return HusidCurve(self.times[kept], self.shares[kept])
+
+    def gain(self, acceleration: Array, times: Array, smoothing: float) -> Array:
+        """ln of the gain that brings a record toward this curve, smoothed over so many steps."""
+        from scipy.ndimage import gaussian_filter1d
+
+        own = np.interp(self.times, times, husid_curve(acceleration))
+        wanted, held = gaussian_filter1d(np.diff([self.shares, own]), smoothing) + 1e-7
+        return np.interp(times, (self.times[1:] + self.times[:-1]) / 2, 0.5 * np.log(wanted / held))
+
     @property
     def length(self) -> float:
         return float(self.times[-1])

@@ -58,6 +58,10 @@ class Conditions:
         return round(self.husid.length / DT) + 1
 
     @property
+    def coarse_husid(self) -> HusidCurve:
+        return self.husid.coarsened() if self.detailed else self.husid
+
+    @property
     def spectral_shape(self) -> Array:
         return np.log(self.sa / self.pga)
 

@@ -78,6 +78,7 @@ class DetailsModel(FittedModel):
         sa_range: Sequence[float] = (0.01, 10.0),
         duration_range: Sequence[float] = (1.0, 180.0),
         burst_coupling: Sequence[float] = (0.8, 0.4),
+        even_levels: bool = False,
     ) -> None:
         super().__init__()
         self._shapes = {
@@ -102,7 +103,12 @@ class DetailsModel(FittedModel):
         self.network = DetailsDenoiser(self.sample_shape[1], _FEATURES, width, layers, dropout)
 
     def scheduler(self) -> EDMHeunScheduler:
-        return EDMHeunScheduler(*self.config.sigma_range, sigma_data=1.0, variable="angle")
+        return EDMHeunScheduler(
+            *self.config.sigma_range,
+            sigma_data=1.0,
+            variable="angle",
+            even_levels=self.config.even_levels,
+        )
 
     def fit(self, records: Sequence[Sequence[Conditions]], details: Sequence[Details]) -> None:
         """The regressions and principal axes, which alone make a Gaussian model."""

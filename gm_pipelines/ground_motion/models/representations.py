@@ -35,6 +35,7 @@ class Frame:
     envelope: Array
     colour: Array
     trim: Array | float = 1.0
+    mean_period: float = 0.0
     cells: Cells | None = None
     timing: Array | None = None
 
@@ -55,6 +56,8 @@ class WhitenedPacket(FourierPrior):
     The envelope is smoothed over `envelope_smoothing` mean periods, since a Husid curve shows the
     single cycles of slow motion. The filter stays above `whitening_floor` times its peak, so that
     its inverse is tame, and a sample is then trimmed to the amplitude that was predicted.
+    It is held to its energy history, over stretches of `history_periods` mean periods or more, in a
+    round for each `history_smoothing`.
     """
 
     @register_to_config
@@ -79,28 +82,33 @@ class WhitenedPacket(FourierPrior):
         cell_odds: Sequence[float] = (),
         envelope_smoothing: float = 0.0,
         whitening_floor: float = 0.0,
+        history_periods: float = 0.0,
+        history_smoothing: Sequence[float] = (0.3, 0.3),
     ) -> None:
         super().__init__(hidden=hidden, knots=knots, knee=knee, amplitude_floor=amplitude_floor)
         self.bands = tuple(bands)
         self._lead, self._trail = (ROWS * columns for columns in quiet_columns)
 
+    def columns(self, samples: int) -> int:
+        multiple = self.config.column_multiple
+        return -(-(self._lead + samples + self._trail) // (ROWS * multiple)) * multiple
+
     def frame(self, conditions: Conditions, room: int = 0) -> Frame:
         """A frame that would hold `room` samples too has the shape of others, to batch with."""
-        block = ROWS * self.config.column_multiple
-        samples = -(-(self._lead + max(conditions.samples, room) + self._trail) // block) * block
+        samples = ROWS * self.columns(max(conditions.samples, room))
         amplitude = self.log_amplitude(conditions)
-        floored = np.log(np.exp(amplitude).clip(min=self.config.whitening_floor * np.exp(amplitude.max())))
+        floor = self.config.whitening_floor * np.exp(amplitude.max())
+        floored = np.log(np.maximum(np.exp(amplitude), floor))
         colour = conditions.pga * self.causal_filter(floored, samples)
         # The filter delays the energy, so its input must be that much ahead of the Husid curve.
         response = fft.irfft(colour)[: samples // 2] ** 2
         delay = np.average(np.arange(len(response)), weights=response)
         times = (np.arange(samples) - self._lead + delay) * DT
-        husid = conditions.husid.coarsened() if conditions.detailed else conditions.husid
+        husid, period = conditions.coarse_husid, mean_period(fft.rfftfreq(samples, DT), colour)
         inside = (times >= 0) & (times <= husid.length)
         # A monotone cubic keeps a burst's energy out of the quiet step before it.
         power = PchipInterpolator(husid.times, husid.shares)(times, 1).clip(min=0) * inside
         if smoothing := self.config.envelope_smoothing:
-            period = mean_period(fft.rfftfreq(samples, DT), colour)
             power = gaussian_filter1d(power, smoothing * period / DT)
         relative = np.sqrt(power / power.max() + self.config.envelope_floor**2)
 
@@ -118,6 +126,7 @@ class WhitenedPacket(FourierPrior):
             envelope=relative / np.linalg.norm(relative),
             colour=colour,
             trim=self.causal_filter(amplitude - floored, samples),
+            mean_period=period,
             cells=self._cells(conditions, samples) if self.config.cell_frequencies else None,
         )
 
@@ -151,7 +160,7 @@ class WhitenedPacket(FourierPrior):
         return np.concatenate([coefficients, levels * self.config.level_scale])[None]
 
     def decode(self, sample: Array, frame: Frame) -> Array:
-        """The record, held to the frame's timing if it has one: chance would vary that again."""
+        """The record, held to the frame's timing and history: chance would vary them again."""
         coefficients = sample[0, :ROWS]
         if self.config.levels:
             levels = sample[0, ROWS:] / self.config.level_scale - self.config.level_offset
@@ -161,6 +170,8 @@ class WhitenedPacket(FourierPrior):
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
         if frame.cells and frame.timing is not None:
             padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
+        if self.config.history_periods:
+            padded = self._held_to_history(padded, frame)
         if self.config.whitening_floor:
             padded = fft.irfft(fft.rfft(padded) * frame.trim)
         return padded[self._lead : self._lead + frame.conditions.samples]
@@ -174,6 +185,15 @@ class WhitenedPacket(FourierPrior):
         flat = noise.astype(float)
         flat[0, ROWS:] = self.config.level_offset * self.config.level_scale
         return self.decode(flat, frame)
+
+    def _held_to_history(self, padded: Array, frame: Frame) -> Array:
+        husid = frame.conditions.coarse_husid.thinned(
+            self.config.history_periods * frame.mean_period
+        )
+        times = (np.arange(len(padded)) - self._lead) * DT
+        for smoothing in self.config.history_smoothing:
+            padded = padded * np.exp(husid.gain(padded, times, smoothing).clip(-1, 1))
+        return padded
 
     def _contrasted(self, sample: Array, frame: Frame) -> Array:
         """The bands' broad differences in timing, enlarged: a model without cells draws too few."""

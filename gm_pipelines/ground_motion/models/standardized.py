@@ -36,6 +36,9 @@ class PredictedPacket(FourierPrior):
         power = np.mean(_coefficients(acceleration, self.config.columns) ** 2, axis=1)
         return 0.5 * np.log(power + self.config.amplitude_floor**2 * power.max())
 
+    def columns(self, samples: int) -> int:
+        return self.config.columns
+
     def frame(self, conditions: Conditions) -> Frame:
         return _frame(conditions, self.config.columns, np.exp(self.log_amplitude(conditions)))
 
@@ -65,6 +68,9 @@ class StandardizedPacket(FittedModel):
     def row_moments(self, acceleration: Array) -> Array:
         coefficients = _coefficients(acceleration, self.config.columns)
         return np.mean([coefficients, coefficients**2], axis=-1, keepdims=True)
+
+    def columns(self, samples: int) -> int:
+        return self.config.columns
 
     def frame(self, conditions: Conditions) -> Frame:
         return _frame(conditions, self.config.columns, np.ones(1))

@@ -37,7 +37,7 @@ PERIODS = np.r_[0, np.geomspace(0.02, 20, 96)]
 FACTS = ("event", "station", "magnitude", "distance_km", "vs30")
 # Raise it when anything that the index holds is measured differently.
 _VERSION = 1
-_ITEMS_A_TASK = 32
+_ITEMS_A_TASK, _ITEMS_A_WORKER = 12, 100
 
 Item = TypeVar("Item")
 
@@ -173,7 +173,8 @@ def _measure(
         return None
     own = [(record.acceleration, record.dt) for record in motion.horizontals]
     durations = [intensity_measures(*series).significant_duration for series in own]
-    pulses = [pulse_period(*series) or 0.0 for series in (*own, on_one_axis(motion.horizontals))]
+    pulses = [pulse_period(*series) or 0.0 for series in own]
+    pulses.append(pulse_period(*on_one_axis(motion.horizontals)) or 0.0 if own[1:] else pulses[0])
     facts = (motion.horizontals[0].metadata.get(name) for name in FACTS)
     entry = Entry(
         motion.name, key, locations, [*durations, float(np.mean(durations))], pulses, *facts
@@ -192,16 +193,16 @@ def _each(
     work: Callable[[Item], Any], items: Sequence[Item], what: str, progress: Progress
 ) -> Iterator[Any]:
     """`work` of each item in order, on every core if there are enough of them to pay."""
-    tasks = [items[i : i + _ITEMS_A_TASK] for i in range(0, len(items), _ITEMS_A_TASK)]
-    workers = max(min(thread_count(), len(tasks) // 4), 1)
+    workers = max(min(thread_count(), len(items) // _ITEMS_A_WORKER), 1)
+    quietly = partial(_quietly, work)
     with progress_bar(len(items), what, progress) as bar:
         # The first is done here, so that what it compiles and imports is there for every worker.
-        first = map(partial(_quietly, work), tasks[:1])
-        for results in chain(first, map_in_processes(partial(_quietly, work), tasks[1:], workers)):
-            bar.update(len(results))
-            yield from results
+        rest = map_in_processes(quietly, items[1:], workers, _ITEMS_A_TASK)
+        for result in chain(map(quietly, items[:1]), rest):
+            bar.update()
+            yield result
 
 
-def _quietly(work: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
+def _quietly(work: Callable[[Item], Any], item: Item) -> Any:
     with warnings.catch_warnings(action="ignore"):  # that a file's own unit is used
-        return [work(item) for item in items]
+        return work(item)

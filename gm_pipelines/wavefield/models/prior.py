@@ -161,8 +161,10 @@ class PathPrior(WavefieldPrior):
         self.num_scores, cells = sum(ranks), (components * BINS, frames)
         self.declare(paths=(num_paths, 6), basis=(self.num_scores, *cells), slowness=(1,))
         self.declare(peak_spread=(2,), per_log_peak=cells)
+        self.declare(station_spread=(len(self.covered.stations),))
 
     def upgrade(self, tensors: dict[str, Tensor]) -> None:
+        tensors.setdefault("station_spread", bits(np.ones(len(self.covered.stations))))
         for name in [name for name in tensors if name.endswith(".log_hyperparameters")]:
             if (inflation := name.replace("log_hyperparameters", "inflation")) not in tensors:
                 tensors[name] = torch.cat([tensors[name], bits(np.log(_NEUTRAL))])
@@ -200,9 +202,14 @@ class PathPrior(WavefieldPrior):
         )
         return replace(expected, log_peaks=known, spectrograms=spectrograms)
 
-    def vary(self, expected: Expectation, paths: Array, normals: Normals) -> Expectation:
+    def nearest_stations(self, paths: Array) -> tuple[Array, Array]:
+        """Which station is nearest to each receiver, and how far it is in km."""
         stations = to_kilometres(list(self.covered.stations.values()), self.covered.centre)
-        nearest = cdist(paths[:, SITE], stations).min(axis=1)
+        apart = cdist(paths[:, SITE], stations)
+        return apart.argmin(axis=1), apart.min(axis=1)
+
+    def vary(self, expected: Expectation, paths: Array, normals: Normals) -> Expectation:
+        stations, nearest = self.nearest_stations(paths)
         deviations = [regression.site_deviations(nearest) for regression in self.regressions[1:]]
         site = (np.concatenate(deviations, axis=-1) * normals.site).sum(axis=0)
         at_site = replace(
@@ -212,7 +219,9 @@ class PathPrior(WavefieldPrior):
         )
         h, (between, within) = self.regressions[1].hyperparameters(), self.array("peak_spread")
         shares = np.array([h["noise"], h["region_event"]])
+        near = np.exp(-0.5 * (nearest / self.correlation_km[0]) ** 2)
         path = np.sqrt(shares / shares.sum()) @ normals.path
+        path *= self.array("station_spread")[stations] ** near
         return self.with_peaks(
             at_site, at_site.log_peaks + between * normals.event[0] + within * path
         )

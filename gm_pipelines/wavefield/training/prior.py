@@ -12,6 +12,7 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.source import SITE, path_lengths
 from gm_pipelines.wavefield.coverage import Coverage
+from gm_pipelines.wavefield.evaluation.measures import Measures
 from gm_pipelines.wavefield.models.axis import Axis
 from gm_pipelines.wavefield.models.path_regression import PathRegression
 from gm_pipelines.wavefield.models.phase_stacks import LEAD
@@ -24,6 +25,7 @@ _FEWEST_PATHS = 12
 _ROBUST = 7  # outputs; over more, a stray value averages out and a robust fit only costs time
 _TYPICAL_KM = 5.0  # the distance that a regression's starting values suit
 _LEAST_WEIGHT = 0.1  # of a cell, beside the strongest
+_TRACES_TO_TELL = 60  # of a station, for its own scatter to count as much as that of all
 _AT_ONCE = 256  # traces
 
 
@@ -123,23 +125,36 @@ def _with_stand_ins(spectrograms: Array, traces: Traces) -> Array:
     return filled
 
 
-def _principal_components(centred: Array, spectrograms: Array, count: int) -> tuple[Array, Array]:
-    """Scores, and the basis that restores cells from them. Strong cells count for more."""
+def _principal_components(
+    centred: Array, spectrograms: Array, leading: Array, count: int
+) -> tuple[Array, Array]:
+    """Scores, and the basis that restores cells from them. Strong cells count for more.
+
+    The first scores are the `leading` columns, and the others are of what those leave.
+    """
     typical = np.sqrt((100**spectrograms).mean(axis=0))
     weights = np.maximum(typical / typical.max(axis=(1, 2), keepdims=True), _LEAST_WEIGHT)
-    weighted = centred * weights.ravel()
-    scores = weighted @ randomized_svd(weighted, count, random_state=0)[2].T
+    leading = (leading - leading.mean(axis=0))[:, :count]
+    rest = (centred - leading @ np.linalg.lstsq(leading, centred, rcond=None)[0]) * weights.ravel()
+    scores = np.c_[leading, rest @ randomized_svd(rest, count, random_state=0)[2].T][:, :count]
     return scores, np.linalg.lstsq(scores, centred, rcond=None)[0]
 
 
-def _peak_spread(residuals: Array, events: Array, coverage: float) -> Array:
-    """Between-event and within-event deviations whose central 80% holds `coverage` of residuals."""
+def _fit_peak_spread(prior: PinnedPrior, residuals: Array, events: Array, coverage: float) -> None:
+    """Between-event and within-event deviations whose central 80% holds `coverage` of residuals,
+    and each station's factor on the second: one near a nodal plane varies far more."""
     counts, sums = np.bincount(events), np.bincount(events, residuals)
     pairs = max((counts * (counts - 1)).sum(), 1)
     variance = np.mean(residuals**2) + 1e-12
-    shared = np.clip(((sums**2).sum() - (residuals**2).sum()) / pairs / variance, 0, 1)
-    deviation = np.quantile(np.abs(residuals), coverage) / stats.norm.ppf(0.9)
-    return deviation * np.sqrt([shared, 1 - shared])
+    shared = np.clip(((sums**2).sum() - (residuals**2).sum()) / pairs / variance, 0, 0.99)
+    at, stations = prior.nearest_stations(prior.fitted_paths)[0], len(prior.covered.stations)
+    sizes = np.abs(residuals) / (np.abs(residuals).mean() + 1e-12)
+    own = np.bincount(at, sizes - 1, stations) / (np.bincount(at, None, stations) + _TRACES_TO_TELL)
+    within = ((1 + own) ** 2 - shared).clip(min=(1 - shared) / 4)
+    even = np.abs(residuals) / np.sqrt(shared + within[at])
+    deviation = np.quantile(even, coverage) / stats.norm.ppf(0.9)
+    prior.store(peak_spread=deviation * np.sqrt([shared, 1 - shared]))
+    prior.store(station_spread=np.sqrt(within / (1 - shared)))
 
 
 def _fit_variety(prior: PinnedPrior, errors: Array, peak_errors: Array, events: Array) -> None:
@@ -190,7 +205,11 @@ def fit_pinned_prior(
     spectrograms = _with_stand_ins(_spectrograms(prior, traces, peaks), traces)
     mean, shape = spectrograms.mean(axis=0), prior.array("mean").shape
     centred = (spectrograms - mean).reshape(len(paths), -1)
-    all_scores, basis = _principal_components(centred, spectrograms, sum(ranks))
+    measures = Measures(axis)
+    leading = measures.quantities(measures.comparable(motion[:, 0], axis.times[0]))[
+        :, 1 : 1 + data.get("leading", 0)
+    ]
+    all_scores, basis = _principal_components(centred, spectrograms, leading, sum(ranks))
     prior.store(mean=mean.reshape(shape), basis=basis.reshape(-1, *shape))
     scores = np.split(all_scores, np.cumsum(ranks)[:-1], axis=1)
     targets = [(p_times - prior.p_trend(paths))[:, None], peaks[:, None], *scores]
@@ -200,5 +219,5 @@ def fit_pinned_prior(
     )
     errors = centred - (all_scores - np.hstack(score_errors)) @ basis
     _fit_variety(prior, errors, peak_errors, events)
-    prior.store(peak_spread=_peak_spread(peak_errors[:, 0], events, data["peak_coverage"]))
+    _fit_peak_spread(prior, peak_errors[:, 0], events, data["peak_coverage"])
     return prior, traces
