@@ -17,6 +17,8 @@ class EDMHeunScheduler(EDMEulerScheduler):
     unit-variance sample over arctan(σ / σ_data). That is exact for Gaussian data of deviation
     σ_data, so it needs far fewer levels for data that is nearly so. With `even_levels` they are
     evenly spaced in that variable, from `sigma_max` toward zero.
+
+    With `reuse_slope`, the slope that corrects a step also starts the next, so N levels take N calls.
     """
 
     timesteps: torch.Tensor
@@ -37,6 +39,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         final_sigmas_type: str = "zero",
         variable: str = "sigma",
         even_levels: bool = False,
+        reuse_slope: bool = False,
     ) -> None:
         if variable not in ("sigma", "angle"):
             raise ValueError(f"`variable` must be 'sigma' or 'angle', not {variable!r}.")
@@ -64,8 +67,9 @@ class EDMHeunScheduler(EDMEulerScheduler):
             is_angle = self.config.variable == "angle"
             self.sigmas = self.config.sigma_data * even.tan() if is_angle else even
             self.timesteps = self.precondition_noise(self.sigmas[:-1]).to(self.timesteps.device)
-        self.timesteps = self.timesteps.repeat_interleave(2)[1:]
-        self.sigmas = self.sigmas.repeat_interleave(2)[1:-1]
+        if not self.config.reuse_slope:
+            self.timesteps = self.timesteps.repeat_interleave(2)[1:]
+            self.sigmas = self.sigmas.repeat_interleave(2)[1:-1]
         self._predictor = None
 
     def step(
@@ -89,17 +93,15 @@ class EDMHeunScheduler(EDMEulerScheduler):
         else:
             slope = (sample - denoised) / sigma
 
-        if next_sigma == 0:
-            result = sample / scale - position * slope
-        elif self._predictor is None:
-            stride = self._position(next_sigma) - position
-            result = (sample / scale + stride * slope) * self._scale(next_sigma)
-            self._predictor = sample / scale, slope
-        else:
-            start, first_slope = self._predictor
+        result, predictor, self._predictor = sample / scale, self._predictor, None
+        if predictor is not None:
+            start, first_slope = predictor
             stride = position - self._position(self.sigmas[index - 1].item())
-            result = (start + stride * (first_slope + slope) / 2) * scale
-            self._predictor = None
+            result = start + stride * (first_slope + slope) / 2
+        if predictor is None or self.config.reuse_slope:
+            self._predictor = result, slope
+            result = result + (self._position(next_sigma) - position) * slope
+        result = result * self._scale(next_sigma)
 
         self._step_index += 1
         result = result.to(model_output.dtype)

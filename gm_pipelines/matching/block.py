@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from gm_pipelines.matching.flaws import flaw
 from gm_pipelines.matching.job import TIED, Job, units_of
 from gm_pipelines.matching.judge import Assessment, assess_motion, block_readings
 from gm_pipelines.matching.lockstep import shape_together, step_together
-from gm_pipelines.matching.relay import Relay
+from gm_pipelines.matching.relay import match_in_relay
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.processing import on_one_axis
 from gm_pipelines.physics.record import Record
@@ -122,12 +122,9 @@ class Block:
                 shape_together(jobs, balanced)
             if coupled:
                 step_together(jobs)
-        grounds = {row: [r.acceleration for r in motion.components] for row, motion in kept.items()}
-        relay = Relay(rows, units_of(grounds) if self.targets[0].generated and not coupled else {})
 
         def finished(row: int) -> Draw:
-            jobs = jobs_of(row) if coupled else relay.match(row, partial(jobs_of, row))
-            records = list(seeds[row].components)
+            jobs, records = jobs_of(row), list(seeds[row].components)
             while jobs:  # each is let go, since its tables are large
                 job = jobs.pop()
                 for place, samples in enumerate(job.result(), job.part.rows.start):
@@ -138,7 +135,11 @@ class Block:
                 motion, assess_motion(motion, target), flaw(motion, target) if choosy else 0
             )
 
-        return dict(zip(rows, map_in_threads(finished, rows), strict=True))
+        if coupled:
+            return dict(zip(rows, map_in_threads(finished, rows), strict=True))
+        grounds = {row: [r.acceleration for r in motion.components] for row, motion in kept.items()}
+        settled = units_of(grounds) if self.targets[0].generated else {}
+        return dict(zip(rows, match_in_relay(rows, jobs_of, finished, settled), strict=True))
 
     def _pending(self, rows: list[int], draws: int) -> list[int]:
         if not self.request.match:

@@ -49,14 +49,13 @@ class Corrector:
             for a, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
         self.pair_limit = pair_limit
-        table, self.layout = projection.influence_table(
-            self.pulse, dt, spectral.periods, spectral.dampings, self.samples
-        )
         # Every row points into one pool, of which each component keeps its own part up to date.
-        parts = [table, *(energy.values.ravel() for energy in self.energies)]
-        self.pool, offsets = np.concatenate(parts), np.cumsum([len(part) for part in parts])
+        sizes = [energy.values.size for energy in self.energies]
+        self.pool, self.layout = projection.influence_table(
+            self.pulse, dt, spectral.periods, spectral.dampings, self.samples, sum(sizes)
+        )
         for index, energy in enumerate(self.energies):
-            energy.place(self.pool, offsets[index], index)
+            energy.place(self.pool, sum(sizes[:index]), index)
 
     def keep_from(self, others: Sequence[Array]) -> None:
         """Give the records, each of unit norm, that the correlation limits speak of."""

@@ -5,7 +5,7 @@ import numpy as np
 from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import kernel
+from gm_pipelines.physics.compiled import brief_kernel
 from gm_pipelines.physics.drift import drift_conditions
 from gm_pipelines.physics.intensity import fourier_amplitude, mean_period
 from gm_pipelines.physics.processing import fade
@@ -87,8 +87,9 @@ class EnergyRows:
             self._rows = np.concatenate([self._rows, bins])
 
     def place(self, pool: Array, offset: int, component: int) -> None:
-        """From now on, keep the values in the `pool`, where a copy of them lies at `offset`."""
-        self.values = pool[offset : offset + self.values.size].reshape(self.values.shape)
+        """From now on, keep the values in the `pool`, from `offset` on."""
+        own = pool[offset : offset + self.values.size].reshape(self.values.shape)
+        own[:], self.values = self.values, own
         self._rows[:, OFFSET] += offset
         self._rows[:, FIRST + component] = 1
 
@@ -121,7 +122,7 @@ class EnergyRows:
         """Meet the exact conditions to rounding. The loop has left them all but met."""
         # The tail's window has moved with the energy.
         linear = drift_conditions(acceleration, self.dt, self.freedom, self.longest_period)
-        for _ in range(3):
+        for _ in range(2):
             directions = np.concatenate([linear, 2 * self.rounded * acceleration])
             scale = np.sqrt(directions**2 @ self.freedom)[:, None]
             moves = directions * self.freedom / scale
@@ -133,7 +134,7 @@ class EnergyRows:
         return acceleration
 
 
-@kernel
+@brief_kernel
 def _dot(first: Array, second: Array) -> float:
     total = 0.0
     for n in range(len(second)):
@@ -141,7 +142,7 @@ def _dot(first: Array, second: Array) -> float:
     return total
 
 
-@kernel
+@brief_kernel
 def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[Array, float]:
     """What one step may ask of each quadratic, and the largest whole miss over the energy."""
     wanted, largest = np.empty(len(totals)), 0.0
@@ -155,7 +156,7 @@ def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[A
     return wanted, largest / _dot(acceleration, acceleration)
 
 
-@kernel
+@brief_kernel
 def _update(
     rows: Array,
     values: Array,

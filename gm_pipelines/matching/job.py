@@ -88,22 +88,25 @@ class Job(Solver):
         """Ask that `held` become this. Of a pair, the rows hold RotD100, which moves with it."""
         self.goal = self.aim.times(wanted / self.held * self.sa / self.aim.target)
 
-    def keep_from(self, units: Units) -> None:
-        """Keep within the limits of correlation with those of these that it must."""
-        rows, limits = [], []
+    @property
+    def apart(self) -> bool:
+        """Whether it keeps away from the other records of its suite."""
+        return self.target.generated and self.part.fit != "jagged"
+
+    def begin_among(self, components: Iterable[tuple[int, int]]) -> None:
+        """`begin`, with a limit of correlation for those of these `Units` that need one."""
         # If both of two components gave way to a narrow limit, they would overshoot it by turns.
-        mutual, own = self.part.fit != "tight", self.part.rows
-        for (row, place), unit in units.items():
+        mutual, own, limits = self.part.fit != "tight", self.part.rows, {}
+        for row, place in components:
             if row == self.row and (place < own.start or (mutual and place >= own.stop)):
-                limits.append(self.pair_limit)
-            elif (
-                row != self.row and (place == 2) == self.part.vertical and self.part.fit != "jagged"
-            ):
-                limits.append(_SUITE_CORRELATION)
-            else:
-                continue
-            rows.append(unit)
-        self.others, self.limits = rows, np.array(limits)
+                limits[row, place] = self.pair_limit
+            elif row != self.row and self.apart and (place == 2) == self.part.vertical:
+                limits[row, place] = _SUITE_CORRELATION
+        self._others = list(limits)
+        self.begin(list(limits.values()))
+
+    def look_at(self, units: Units) -> None:
+        self.keep_from([units[key] for key in self._others])
 
     def result(self) -> Array:
         """A drawn record is at last scaled to the exact level at the conditioning period."""

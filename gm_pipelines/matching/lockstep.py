@@ -36,6 +36,8 @@ def shape_together(jobs: Sequence[Job], balanced: bool) -> None:
 def step_together(jobs: Sequence[Job]) -> None:
     """The steps that follow, until the suite has its statistics."""
     groups = _groups(jobs)
+    components = list(units_now(jobs))
+    map_in_threads(lambda job: job.begin_among(components), jobs)
     for step in count():
         for group in groups:
             _aim(group, shaping=False)
@@ -64,7 +66,7 @@ def _shape(balance: Array | None, job: Job) -> None:
 
 def _step(units: Units, job: Job) -> None:
     if units:
-        job.keep_from(units)
+        job.look_at(units)
     job.advance(1, keep_best=False)
     job.measure()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from gm_pipelines.physics import oscillator
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import kernel
+from gm_pipelines.physics.compiled import brief_kernel, kernel
 
 # Columns of a row: where its values lie in the pool and in the record, how it weighs the two
 # components, its bounds, and how far it gives way, as a share of its own squared norm.
@@ -29,15 +29,15 @@ _RELAXATION = 0.7
 
 @kernel
 def influence_table(
-    pulse: Array, dt: float, periods: Array, dampings: Array, samples: int
+    pulse: Array, dt: float, periods: Array, dampings: Array, samples: int, spare: int
 ) -> tuple[Array, Array]:
     """How much a `pulse` at each earlier sample adds to each oscillator's response.
 
-    Returns the values, and for each oscillator their offset, length and number of phases. Each
+    Returns the values after `spare` free ones, and for each oscillator their offset, length and number of phases. Each
     phase is for a peak that falls a little further between two samples.
     """
     layout = np.empty((len(periods), 3), np.int64)
-    total = 0
+    total = spare
     for k, period in enumerate(periods):
         ringing = _DECAY * period / (2 * np.pi * dampings[k]) / dt
         length = len(pulse) + int(min(ringing, samples + period / dt))
@@ -63,7 +63,7 @@ def new_rows(offsets: Array, starts: Array, lengths: Array | int, softness: floa
     return rows
 
 
-@kernel
+@brief_kernel
 def peak_rows(
     peaks: Array, bounds: Array, layout: Array, lead: int, dt: float, samples: int
 ) -> Array:
@@ -97,7 +97,7 @@ def peak_rows(
     return rows[:count]
 
 
-@kernel
+@brief_kernel
 def convolve(signals: Array, pulse: Array) -> Array:
     """`numpy.convolve` of each row in its "same" mode, several times faster for a short pulse."""
     result, half = np.zeros(signals.shape, np.float32), len(pulse) // 2

@@ -14,7 +14,7 @@ from gm_pipelines.matching import shaping
 from gm_pipelines.matching.corrector import Corrector
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import kernel
+from gm_pipelines.physics.compiled import brief_kernel
 from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.oscillator import largest_peaks
 from gm_pipelines.physics.processing import taper_ends
@@ -68,7 +68,7 @@ class Effort:
 
 
 class Solver:
-    """Call `shape` while there are `smoothings`, then `advance` until `done`, then `result`.
+    """Call `shape` while there are `smoothings`, then `begin`, `advance` until `done`, then `result`.
 
     `goal` may be replaced between calls. A `recording` (components, samples) is kept as it is
     outside the band, and the ground comes to rest where it does.
@@ -89,10 +89,6 @@ class Solver:
         self.ground, self.dt, self.goal, self.effort = seed, dt, goal, effort
         self.energies, self.recording = energies, recording
         self.smoothings, self.step, self.done = list(effort.smoothings), 0, False
-        #: Components of unit norm, and the limit of correlation with each. Only the first may
-        #: change once the steps have begun.
-        self.others: Sequence[Array] = ()
-        self.limits = np.zeros(0)
         self._confine = shaping.confiner(goal, dt, seed.shape[1])
         self._onsets: list[float] = []
         self._corrector: Corrector | None = None
@@ -119,24 +115,30 @@ class Solver:
         ]
         self.ground, self._peaks = ground + self._confine(timed - ground), None
 
+    def begin(self, limits: Sequence[float] = ()) -> None:
+        """Lay out what the steps need. `limits` are on the correlations with other components."""
+        self.ground = taper_ends(self.ground, self.dt)
+        self._corrector = Corrector(
+            self.ground,
+            self.dt,
+            self.goal,
+            self.energies,
+            self._onsets,
+            np.array(limits),
+            self.pair_limit,
+            self.recording,
+        )
+        self._cut_short()
+        self._shares = _energy_shares(self.ground)
+
+    def keep_from(self, others: Sequence[Array]) -> None:
+        """Give the components, each of unit norm, that the `limits` speak of."""
+        assert self._corrector
+        self._corrector.keep_from(others)
+
     def advance(self, steps: int, keep_best: bool = True) -> None:
+        assert self._corrector
         effort = self.effort
-        if not self._corrector:
-            self.ground = taper_ends(self.ground, self.dt)
-            self._corrector = Corrector(
-                self.ground,
-                self.dt,
-                self.goal,
-                self.energies,
-                self._onsets,
-                self.limits,
-                self.pair_limit,
-                self.recording,
-            )
-            self._cut_short()
-            self._shares = _energy_shares(self.ground)
-        self._corrector.keep_from(self.others)
-        self.others = ()
         for step in range(self.step, self.step + steps):
             coarse = step < min(effort.coarse_steps, effort.most_steps)
             goal = self.goal.share(_COARSE_STRIDE, step) if coarse else self.goal
@@ -195,7 +197,7 @@ def _energy_shares(ground: Array) -> Array:
     return energies / energies.sum()
 
 
-@kernel
+@brief_kernel
 def _bounds(
     peaks: Array,
     target: Array,

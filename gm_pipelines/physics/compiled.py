@@ -7,7 +7,10 @@ from numba.core import event
 
 # Unless it is inlined, a call may reach either of two copies that round differently, by whether
 # the kernel was just compiled or came from the cache. A seed would then give two suites.
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
+_OPTIONS = {"cache": True, "fastmath": True, "error_model": "numpy", "forceinline": True}
+kernel = njit(nogil=True, **_OPTIONS)
+# To take the lock back from another thread can cost more than a brief kernel does.
+brief_kernel = njit(**_OPTIONS)
 inlined = njit(inline="always")
 
 

@@ -34,7 +34,7 @@ def test_a_row_is_the_gradient_of_its_peak(period):
             samples, 0.01, periods, np.array([0.05]), 1, np.array([np.inf]), np.array([900])
         )
 
-    table, layout = projection.influence_table(pulse, 0.01, periods, np.array([0.05]), 900)
+    table, layout = projection.influence_table(pulse, 0.01, periods, np.array([0.05]), 900, 7)
     (row,) = projection.peak_rows(peaks(ground), np.ones((1, 5)), layout, 2, 0.01, 900)
     offset, start, length = row[:3].astype(int)
     gradient = np.zeros(900, np.float32)

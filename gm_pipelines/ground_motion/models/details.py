@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 
 import numpy as np
 import torch
@@ -78,7 +79,7 @@ class DetailsModel(FittedModel):
         sa_range: Sequence[float] = (0.01, 10.0),
         duration_range: Sequence[float] = (1.0, 180.0),
         burst_coupling: Sequence[float] = (0.8, 0.4),
-        even_levels: bool = False,
+        quick: bool = False,
     ) -> None:
         super().__init__()
         self._shapes = {
@@ -107,7 +108,8 @@ class DetailsModel(FittedModel):
             *self.config.sigma_range,
             sigma_data=1.0,
             variable="angle",
-            even_levels=self.config.even_levels,
+            even_levels=self.config.quick,
+            reuse_slope=self.config.quick,
         )
 
     def fit(self, records: Sequence[Sequence[Conditions]], details: Sequence[Details]) -> None:
@@ -167,7 +169,7 @@ class DetailsModel(FittedModel):
         self, records: Sequence[Sequence[Conditions]], generators: Sequence[np.random.Generator]
     ) -> list[Details]:
         """Details for each record, from its components' conditions and its own generator."""
-        inputs = [self.inputs(components) for components in records]
+        inputs = list(map(cache(self.inputs), map(tuple, records)))
         noise = np.array([rng.standard_normal(self.sample_shape, np.float32) for rng in generators])
         batch = {key: np.array([one[key] for one in inputs]) for key in inputs[0]}
         steps = self.config.noise_levels
