@@ -82,6 +82,11 @@ class SpectralGoal:
         names = ("target", "lower", "upper")
         return replace(self, **{name: factors * getattr(self, name) for name in names})
 
+    def widened(self, share: float) -> "SpectralGoal":
+        """With that much more room at periods longer than the band's."""
+        give = share * (self.periods > self.periods[self.in_band].max())
+        return replace(self, lower=self.lower * (1 - give), upper=self.upper * (1 + give))
+
     def band_only(self, reach: float) -> "SpectralGoal":
         """The same in the band, with the rest and PGA left free."""
         kept = self.subset(np.r_[0, np.flatnonzero(self.in_band)])

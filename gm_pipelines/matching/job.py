@@ -36,7 +36,7 @@ _GENTLE = Effort(
 )
 _USUAL_DURATION = 25.0
 # Between records; between the components of one; and of one that keeps its own polarisation.
-_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.10, 0.03, 0.13
+_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.11, 0.03, 0.13
 
 
 class Job(Solver):
@@ -106,7 +106,7 @@ class Job(Solver):
         self.begin(list(limits.values()))
 
     def look_at(self, units: Units) -> None:
-        self.keep_from([units[key] for key in self._others])
+        self.keep_from([units.get(key, np.zeros(0)) for key in self._others])
 
     def result(self) -> Array:
         """A drawn record is at last scaled to the exact level at the conditioning period."""

@@ -15,7 +15,7 @@ from gm_pipelines.physics.threads import map_in_threads
 
 Result = TypeVar("Result")
 
-# After these a record hardly changes, so it runs on to its end.
+# After these, few records change much.
 _ROUNDS = 3
 
 
@@ -28,16 +28,18 @@ def match_in_relay(
     """`finish` of each row, once its jobs are done. `settled` has the suite's other records."""
     shown = {row: [Future[Units]() for _ in range(_ROUNDS + 1)] for row in rows}
 
-    def seen_by(row: int) -> list[int]:
-        apart = any(job.apart for job in jobs_of(row))
-        return [other for other in rows if other == row or (apart and other < row)]
+    def seen_by(row: int) -> Sequence[int]:
+        return rows if any(job.apart for job in jobs_of(row)) else [row]
 
-    def advance(row: int, round_: int) -> None:
+    def advance(row: int, round_: int, steps: Callable[[Job], int], all_rows: bool = False) -> None:
+        if not (active := [job for job in jobs_of(row) if not job.done]):
+            return
         units = dict(settled)
-        for other in seen_by(row):
+        for other in (other for other in seen_by(row) if all_rows or other <= row):
             units |= shown[other][round_].result()
-        active = [job for job in jobs_of(row) if not job.done]
-        map_in_threads(partial(_advance, units, round_ == _ROUNDS), active)
+        for job in active:
+            job.look_at(units)
+        map_in_threads(lambda job: job.advance(steps(job)), active)
 
     def prepare(row: int) -> None:
         places = [place for _, place in units_now(jobs_of(row))]
@@ -48,12 +50,14 @@ def match_in_relay(
     def step(row: int) -> None:
         shown[row][0].result()
         for round_ in range(_ROUNDS):
-            advance(row, round_)
+            advance(row, round_, lambda job: STEPS_A_ROUND)
             shown[row][round_ + 1].set_result(units_now(jobs_of(row)))
 
     def end(row: int) -> Result:
         shown[row][_ROUNDS].result()
-        advance(row, _ROUNDS)
+        advance(row, _ROUNDS, lambda job: job.effort.steps + 1 - job.step)
+        # A rescue moves a record far, so it must mind the later ones too.
+        advance(row, _ROUNDS, lambda job: job.effort.most_steps + 1, all_rows=True)
         return finish(row)
 
     def run(task: tuple[Callable[[int], Result | None], int]) -> Result | None:
@@ -76,8 +80,3 @@ def _prepare(components: list[tuple[int, int]], job: Job) -> None:
     while job.smoothings:
         job.shape()
     job.begin_among(components)
-
-
-def _advance(units: Units, last: bool, job: Job) -> None:
-    job.look_at(units)
-    job.advance(job.effort.most_steps + 1 if last else STEPS_A_ROUND)

@@ -30,8 +30,10 @@ _OUT_OF_BAND_LOOSENESS = 4.0
 _MOMENTUM_RAMP_STEPS = 5
 # An error beyond this stiffens its row and, in a rescue, lifts its rivals.
 _NOTABLE_ERROR = 0.01
-_RESCUE_LIFT, _RESCUE_MOMENTUM, _RESCUE_CYCLE = 2.0, 0.85, 12
-_WORST_ERROR_WEIGHT = 0.15
+_RESCUE_LIFT, _RESCUE_MOMENTUM, _RESCUE_CYCLE = 2.0, 0.95, 12
+# In a rescue, the bounds beyond the band's long end give way by this share.
+_RESCUE_GIVE = 0.05
+_WORST_ERROR_WEIGHT = 0.3
 # A long rescue seldom gains, so the tolerable error grows by one part in this many a step, to this.
 _PATIENCE_STEPS, _MOST_YIELD = 48, 0.35
 # The coda starts at this share of the energy, and is quiet under this share of the target.
@@ -141,6 +143,8 @@ class Solver:
         effort = self.effort
         for step in range(self.step, self.step + steps):
             coarse = step < min(effort.coarse_steps, effort.most_steps)
+            if step == effort.steps:
+                self.goal = self.goal.widened(_RESCUE_GIVE)
             goal = self.goal.share(_COARSE_STRIDE, step) if coarse else self.goal
             peaks = self._measure(goal) if self._peaks is None or coarse else self._peaks
             lift, momentum = effort.lift_and_momentum(step)

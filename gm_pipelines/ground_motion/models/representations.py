@@ -168,10 +168,10 @@ class WhitenedPacket(FourierPrior):
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
         white = reconstruct(coefficients, self.bands, self.config.wavelet)
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
-        if frame.cells and frame.timing is not None:
-            padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
         if self.config.history_periods:
             padded = self._held_to_history(padded, frame)
+        if frame.cells and frame.timing is not None:
+            padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
         if self.config.whitening_floor:
             padded = fft.irfft(fft.rfft(padded) * frame.trim)
         return padded[self._lead : self._lead + frame.conditions.samples]

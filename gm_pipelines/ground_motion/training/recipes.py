@@ -38,7 +38,7 @@ _SMALL = Recipe(
         "envelope_smoothing": 0.35,
         "amplitude_floor": 5e-5,
         "whitening_floor": 0.004,
-        "history_periods": 1.0,
+        "history_periods": 2.0,
         # The grid of the details' timing: Hz, and log-odds of the energy so far.
         "cell_frequencies": (0.15, 0.35, 0.8, 1.6, 3.2, 6.5, 13, 30),
         "cell_odds": (-9, -6.5, -4.5, -3, -1.8, -0.6, 0.6, 1.8, 3, 4.5, 6.5, 9),
@@ -50,6 +50,7 @@ _SMALL = Recipe(
             "spread": 1.05,
             "noise_levels": 4,
             "quick": True,
+            "contrasts": True,
         },
         "least_room": 30.0,
         "prior_width": 256,
