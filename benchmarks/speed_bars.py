@@ -1,5 +1,6 @@
 """Each bar on speed, as a ratio to a peer, or to another size, that is timed in the same run."""
 
+import json
 import sys
 import time
 import warnings
@@ -148,17 +149,21 @@ def cores(bench: Bench) -> Iterator[Row]:
     if len(process.ALL_CORES) < 2:
         print("cores is left out: this machine has one.", file=sys.stderr)
         return
-    for name, size, must in (
-        ("GroundMotionPipeline", 11, 1.7),
-        ("GroundMotionPipeline", 200, 1.85),
-        ("WavefieldPipeline", 500, 1.6),
-        ("match_suite", 30, 1.6),
-        ("select_suite", 600, 1.6),
+    for name, size, rounds, must, step in (
+        ("GroundMotionPipeline", 11, 20, 1.7, "default"),
+        ("GroundMotionPipeline", 11, 20, 1.7, DT),
+        ("GroundMotionPipeline", 200, 3, 1.85, DT),
+        ("WavefieldPipeline", 500, 6, 1.6, ""),
+        ("match_suite", 30, 5, 1.6, ""),
+        ("select_suite", 600, 4, 1.6, ""),
     ):
-        one, two = (
-            bench.function(name, min(size, 20) if bench.quick else size, n)[1] for n in (1, 2)
-        )
+        size, rounds = (min(size, 20), 1) if bench.quick else (size, rounds)
+        model = bench.wavefield_model if name == "WavefieldPipeline" else bench.model
+        words = [name, size, rounds, step, model, bench.new_path()]
+        usage = process.run([sys.executable, "-m", "benchmarks.speed_cores", *words], ROOT, cores=2)
+        one, two = np.mean(json.loads(usage.output), axis=0)
         label = f"Two cores against one: `{name}`, {size} {FUNCTIONS[name][0]}"
+        label += f", {step} step" * bool(step)
         yield Row(label, one / two, "≥", must, 1.95, "×", f"{_times(two, one)} of wall time")
 
 

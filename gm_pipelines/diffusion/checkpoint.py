@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from gm_pipelines.diffusion.components import component_class
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 INDEX = "model_index.json"
 RUN = "training.json"
 CARD = "README.md"

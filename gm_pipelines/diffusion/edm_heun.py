@@ -15,10 +15,10 @@ class EDMHeunScheduler(EDMEulerScheduler):
 
     `variable="sigma"` integrates the sample over σ, as in the EDM paper. `"angle"` integrates the
     unit-variance sample over arctan(σ / σ_data). That is exact for Gaussian data of deviation
-    σ_data, so it needs far fewer levels for data that is nearly so. With `even_levels` they are
-    evenly spaced in that variable, from `sigma_max` toward zero.
+    σ_data, so it needs far fewer levels for data that is nearly so.
 
-    With `reuse_slope`, the slope that corrects a step also starts the next, so N levels take N calls.
+    With `multistep`, N levels take N calls: the slope that corrects a step also starts the next.
+    They are then evenly spaced in the variable, from `sigma_max` toward zero.
     """
 
     timesteps: torch.Tensor
@@ -38,8 +38,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         rho: float = 7.0,
         final_sigmas_type: str = "zero",
         variable: str = "sigma",
-        even_levels: bool = False,
-        reuse_slope: bool = False,
+        multistep: bool = False,
     ) -> None:
         if variable not in ("sigma", "angle"):
             raise ValueError(f"`variable` must be 'sigma' or 'angle', not {variable!r}.")
@@ -53,7 +52,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
             rho=rho,
             final_sigmas_type=final_sigmas_type,
         )
-        self._predictor: tuple[torch.Tensor, torch.Tensor] | None = None
+        self._first_slope: torch.Tensor | None = None
 
     @property
     def init_noise_sigma(self) -> float:
@@ -61,16 +60,16 @@ class EDMHeunScheduler(EDMEulerScheduler):
 
     def set_timesteps(self, num_inference_steps: int | None = None, *args: Any, **kw: Any) -> None:
         super().set_timesteps(num_inference_steps, *args, **kw)
-        if self.config.even_levels:
+        if self.config.multistep:
             first = self._position(self.config.sigma_max)
             even = torch.linspace(first, 0, len(self.sigmas))
             is_angle = self.config.variable == "angle"
             self.sigmas = self.config.sigma_data * even.tan() if is_angle else even
             self.timesteps = self.precondition_noise(self.sigmas[:-1]).to(self.timesteps.device)
-        if not self.config.reuse_slope:
+        else:
             self.timesteps = self.timesteps.repeat_interleave(2)[1:]
             self.sigmas = self.sigmas.repeat_interleave(2)[1:-1]
-        self._predictor = None
+        self._first_slope = None
 
     def step(
         self,
@@ -80,7 +79,7 @@ class EDMHeunScheduler(EDMEulerScheduler):
         generator: torch.Generator | None = None,
         return_dict: bool = True,
     ) -> EDMEulerSchedulerOutput | tuple[torch.Tensor, torch.Tensor]:
-        """An Euler step to the next level or, on the repeat of that level, its correction."""
+        """The correction of the last Euler step, or another such step, or with `multistep` both."""
         if self.step_index is None:
             self._init_step_index(timestep)
         index = self.step_index
@@ -93,15 +92,15 @@ class EDMHeunScheduler(EDMEulerScheduler):
         else:
             slope = (sample - denoised) / sigma
 
-        result, predictor, self._predictor = sample / scale, self._predictor, None
-        if predictor is not None:
-            start, first_slope = predictor
+        result, first_slope, self._first_slope = sample / scale, self._first_slope, None
+        if first_slope is not None:
             stride = position - self._position(self.sigmas[index - 1].item())
-            result = start + stride * (first_slope + slope) / 2
-        if predictor is None or self.config.reuse_slope:
-            self._predictor = result, slope
+            result = result + stride * (slope - first_slope) / 2
+        if first_slope is None or self.config.multistep:
+            self._first_slope = slope
             result = result + (self._position(next_sigma) - position) * slope
-        result = result * self._scale(next_sigma)
+        plain_end = next_sigma == 0 and not self.config.multistep
+        result = denoised if plain_end else result * self._scale(next_sigma)
 
         self._step_index += 1
         result = result.to(model_output.dtype)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,6 +48,7 @@ def draw(
         generators = [np.random.default_rng(_seed_of(noise[..., 0])) for noise in latents]
     drawn = pipe.details.draw([plan.told for plan in plans], generators) if pipe.details else None
     packet, frame_of, made = pipe.representation, cache(pipe.representation.frame), {}
+    in_turn = Lock()
 
     def start(row: int) -> tuple[Sequence[Frame], Array]:
         """The record's frames, and the noise that its components start from."""
@@ -61,7 +63,8 @@ def draw(
         return frames, noise
 
     def sample(rows: Sequence[int]) -> None:
-        frames, noise = zip(*map(start, rows), strict=True)
+        with in_turn:  # this is mostly Python, at which two threads are slower than one
+            frames, noise = zip(*map(start, rows), strict=True)
         samples = _denoised(pipe, network, np.concatenate(noise), list(chain(*frames)))
         made.update(zip(rows, zip(frames, np.split(samples, len(rows)), strict=True), strict=True))
 

@@ -33,8 +33,8 @@ def influence_table(
 ) -> tuple[Array, Array]:
     """How much a `pulse` at each earlier sample adds to each oscillator's response.
 
-    Returns the values after `spare` free ones, and for each oscillator their offset, length and number of phases. Each
-    phase is for a peak that falls a little further between two samples.
+    Returns the values, after `spare` free ones, and for each oscillator their offset, length and
+    number of phases. Each phase is for a peak that falls a little further between two samples.
     """
     layout = np.empty((len(periods), 3), np.int64)
     total = spare

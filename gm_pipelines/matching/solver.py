@@ -70,7 +70,7 @@ class Effort:
 
 
 class Solver:
-    """Call `shape` while there are `smoothings`, then `begin`, `advance` until `done`, then `result`.
+    """Call `shape` for each of `smoothings`, `begin`, `advance` until `done`, then `result`.
 
     `goal` may be replaced between calls. A `recording` (components, samples) is kept as it is
     outside the band, and the ground comes to rest where it does.

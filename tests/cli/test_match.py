@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from scipy import signal
@@ -165,6 +166,16 @@ def test_recordings_are_matched_to_a_code_at_two_dampings():
     suite = match_suite(seeds, TARGET, "matched", **asked)
     assert "Mean's error at 10% damping" in [finding.rule for finding in suite.findings]
     assert [f.rule for f in suite.findings if f.passed is False and f.rule != "Duration"] == []
+
+
+def test_many_recordings_give_the_same_files_on_any_number_of_cores(monkeypatch):
+    records, files = [shaking(seed, 12, f"site{seed}_H1") for seed in range(9)], []
+    for cores in (1, 3):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
+        suite = match_suite(records, TARGET, f"on{cores}", period_range=(0.2, 1), progress=False)
+        assert len(suite.files) == len(suite.summary.seeds) == 9
+        files.append([path.read_bytes() for path in (*suite.files, Path(f"on{cores}/summary.csv"))])
+    assert files[0] == files[1]
 
 
 def test_a_wider_tolerance_changes_a_recording_less():

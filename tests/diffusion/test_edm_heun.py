@@ -11,10 +11,10 @@ from gm_pipelines.diffusion.presets import PRESETS, load_preset
 PRESET_FOLDERS = Path(__file__).parents[2] / "schedulers"
 
 
-def error_on_gaussian_data(scheduler, levels, deviation):
+def error_on_gaussian_data(scheduler, levels, deviation, last=-2):
     """The ideal denoiser and the exact solution are both known for Gaussian data."""
     scheduler.set_timesteps(levels)
-    sigma_data, first, last = scheduler.config.sigma_data, scheduler.sigmas[0], scheduler.sigmas[-2]
+    sigma_data, (first, last) = scheduler.config.sigma_data, scheduler.sigmas[[0, last]]
     sample = torch.hypot(first, torch.tensor([deviation], dtype=torch.float64))
     for timestep in scheduler.timesteps:
         scheduler.scale_model_input(sample, timestep)
@@ -35,6 +35,14 @@ def test_the_error_falls_with_the_square_of_the_levels(variable):
 
 def test_the_angle_form_is_exact_at_sigma_data():
     assert error_on_gaussian_data(EDMHeunScheduler(variable="angle"), 3, 0.5) < 1e-5
+
+
+@pytest.mark.parametrize("deviation", [0.7, 1.6])
+def test_the_multistep_form_is_of_second_order_with_one_call_a_level(deviation):
+    scheduler = load_preset("heun-multistep")
+    errors = [error_on_gaussian_data(scheduler, n, deviation, last=-1) for n in (16, 32, 64)]
+    assert len(scheduler.timesteps) == 64
+    assert (np.log2(np.divide(errors[:-1], errors[1:])) > 1.7).all()
 
 
 def test_25_levels_take_49_calls():

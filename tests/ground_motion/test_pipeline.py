@@ -22,6 +22,8 @@ from gm_pipelines import (
     rotd100,
 )
 from gm_pipelines.matching import block
+from gm_pipelines.matching.job import Job
+from gm_pipelines.matching.solver import Solver
 
 EC8 = Spectrum.eurocode8(ag=0.25, ground="C")
 PERIODS = np.geomspace(0.05, 4, 200)
@@ -259,9 +261,10 @@ def test_a_record_that_misses_keeps_its_row_and_is_flagged(pipe):
     )
 
 
+@pytest.mark.parametrize("in_a_block", [3, 6], ids=["forks", "threads"])
 @pytest.mark.parametrize("variability", ["none", "natural"])
-def test_any_number_of_threads_gives_the_same_records(pipe, monkeypatch, variability):
-    monkeypatch.setattr(block, "BLOCK_RECORDS", 3)
+def test_any_number_of_cores_gives_the_same_records(pipe, monkeypatch, variability, in_a_block):
+    monkeypatch.setattr(block, "BLOCK_RECORDS", in_a_block)
     outputs, before = [], torch.get_num_threads()
     for threads in (1, 3):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
@@ -276,6 +279,42 @@ def test_any_number_of_threads_gives_the_same_records(pipe, monkeypatch, variabi
         outputs.append(output.acceleration)
     assert np.array_equal(*outputs)
     assert torch.get_num_threads() == before
+
+
+def test_an_error_in_one_record_ends_the_others_that_wait_for_it(pipe, monkeypatch):
+    def advance(job, steps):
+        if job.row == 1:
+            raise ArithmeticError("of the second record")
+        return Solver.advance(job, steps)
+
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 4)
+    monkeypatch.setattr(Job, "advance", advance)
+    with pytest.raises(ArithmeticError, match="second record"):
+        pipe(EC8, significant_duration=4.0, num_records=5, dt=0.01, seed=0)
+
+
+def test_slow_motion_gets_no_overtones_from_its_husid_curve(pipe):
+    times = np.arange(12_000) * 0.01
+    noise = np.random.default_rng(0).standard_normal((2, len(times)))
+    slow, fast = (
+        signal.sosfiltfilt(signal.butter(3, band, "band", fs=100, output="sos"), own)
+        for band, own in zip([(0.27, 0.36), (1, 4)], noise, strict=True)
+    )
+    early, late = (np.exp(-(((times - at) / wide) ** 2)) for at, wide in [(25, 9), (60, 25)])
+    record = Record(slow * late + 0.15 * fast * early, 0.01)
+    made = pipe(like=record, dt=0.01, num_records=3, seed=0).acceleration[:, 0]
+    above = signal.sosfiltfilt(signal.butter(4, 1.2, "high", fs=100, output="sos"), made)
+    assert above[:, 5000:9000].std() < 0.06 * made[:, 5000:9000].std()
+
+
+def test_a_brief_record_has_no_slow_swing_after_its_shaking(pipe):
+    periods = np.array([0, 0.1, 0.3, 1, 2, 4, 10])
+    displacement = np.array([0.1, 0.9, 1, 0.8, 0.6, 0.55])  # a hump, as small earthquakes have
+    small = Spectrum(periods, np.r_[4, displacement / periods[1:] ** 2], "m/s2")
+    out = pipe(small, significant_duration=5.0, num_records=7, variability="natural", seed=0)
+    velocity = cumulative_trapezoid(out.acceleration[:, 0], dx=out.dt)
+    ground = np.abs(cumulative_trapezoid(velocity, dx=out.dt))
+    assert np.median(ground[:, round(22 / out.dt) :].max(axis=1) / ground.max(axis=1)) < 0.25
 
 
 def test_a_long_job_streams_in_blocks(pipe):

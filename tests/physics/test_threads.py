@@ -1,10 +1,48 @@
 import multiprocessing
+import os
+import sys
+import time
 
 import pytest
 import torch
 
 from gm_pipelines import Spectrum
-from gm_pipelines.physics.threads import map_in_processes
+from gm_pipelines.physics import threads
+from gm_pipelines.physics.threads import map_in_forks, map_in_processes, map_in_threads
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    monkeypatch.setattr(threads, "_worker_threads", 3)
+
+
+def test_threads_keep_the_order_and_may_nest(three_cores):
+    def row(first):
+        return map_in_threads(lambda k: time.sleep(0.001) or first + k, range(4))
+
+    assert sum(map_in_threads(row, range(0, 20, 4)), []) == list(range(20))  # noqa: RUF017
+
+
+def test_threads_stop_at_an_error_and_raise_the_earliest(three_cores):
+    started = []
+
+    def work(item):
+        started.append(item)
+        time.sleep(0.05 if item == 0 else 0.001)
+        raise IndexError(item)
+
+    with pytest.raises(IndexError, match="0"):
+        map_in_threads(work, range(100))
+    assert len(started) <= 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely.")
+def test_forks_run_a_closure_in_other_processes(three_cores):
+    offset = 10
+    results = list(map_in_forks(lambda item: (item + offset, os.getpid()), range(5)))
+    assert [value for value, _ in results] == list(range(10, 15))
+    assert os.getpid() not in {process for _, process in results}
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("workers", [1, 2])

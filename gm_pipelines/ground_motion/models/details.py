@@ -62,8 +62,8 @@ class DetailsModel(FittedModel):
     The network draws their `ranks` whitened scores, for all components together. `cells` is the
     shape of the grid of `Cells`. `burst_coupling` is the correlation that the packet's level noise
     has between two horizontals, and between a horizontal and the vertical. `spread` widens the
-    draws, since a network varies less than the recordings that it has not seen. `quick` samples
-    with one call a level. With `contrasts` it is told how much longer and stronger than the record
+    draws, since a network varies less than the recordings that it has not seen. `multistep` is
+    its scheduler's. With `contrasts` it is told how much longer and stronger than the record
     each component is, so that their histories suit the durations that are stated.
     """
 
@@ -82,7 +82,7 @@ class DetailsModel(FittedModel):
         sa_range: Sequence[float] = (0.01, 10.0),
         duration_range: Sequence[float] = (1.0, 180.0),
         burst_coupling: Sequence[float] = (0.8, 0.4),
-        quick: bool = False,
+        multistep: bool = False,
         contrasts: bool = False,
     ) -> None:
         super().__init__()
@@ -109,13 +109,8 @@ class DetailsModel(FittedModel):
         self.network = DetailsDenoiser(self.sample_shape[1], features, width, layers, dropout)
 
     def scheduler(self) -> EDMHeunScheduler:
-        return EDMHeunScheduler(
-            *self.config.sigma_range,
-            sigma_data=1.0,
-            variable="angle",
-            even_levels=self.config.quick,
-            reuse_slope=self.config.quick,
-        )
+        settings = {"sigma_data": 1.0, "variable": "angle", "multistep": self.config.multistep}
+        return EDMHeunScheduler(*self.config.sigma_range, **settings)
 
     def fit(self, records: Sequence[Sequence[Conditions]], details: Sequence[Details]) -> None:
         """The regressions and principal axes, which alone make a Gaussian model."""

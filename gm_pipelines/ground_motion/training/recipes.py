@@ -6,7 +6,7 @@ from gm_pipelines.training.recipe import Recipe
 
 _SMALL = Recipe(
     task="ground-motion",
-    scheduler="heun-fast",
+    scheduler="heun-multistep",
     steps=15_000,
     batch_size=32,
     learning_rate=2e-3,
@@ -49,7 +49,7 @@ _SMALL = Recipe(
             "dropout": 0.25,
             "spread": 1.05,
             "noise_levels": 4,
-            "quick": True,
+            "multistep": True,
             "contrasts": True,
         },
         "least_room": 30.0,
