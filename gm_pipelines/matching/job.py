@@ -36,7 +36,7 @@ _GENTLE = Effort(
 )
 _USUAL_DURATION = 25.0
 # Between records; between the components of one; and of one that keeps its own polarisation.
-_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.11, 0.03, 0.13
+_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.11, 0.03, 0.148
 
 
 class Job(Solver):
