@@ -1,5 +1,6 @@
 """Running work side by side."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -117,6 +118,18 @@ def map_in_forks(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
     return map_in_processes(work, items, workers, start="fork", threads=thread_count() // workers)
 
 
+def map_on_cores(
+    work: Callable[[Item], Result], items: Sequence[Item], forks: bool
+) -> Iterator[Result]:
+    """`map_in_forks` if `forks` pay and are safe, and else threads, on a few items at a time."""
+    if forks and can_fork():
+        return map_in_forks(work, items)
+    step = 8 * thread_count()
+    return chain.from_iterable(
+        map_in_threads(work, items[k : k + step]) for k in range(0, len(items), step)
+    )
+
+
 def map_ahead(
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
 ) -> Iterator[Result]:
@@ -155,6 +168,7 @@ def map_in_processes(
 def _start_worker(work: Callable[[Any], Any], threads: int) -> None:
     global _worker_task, _worker_threads
     _worker_task, _worker_threads = work, threads
+    gc.freeze()  # to look at a fork's objects would copy every page that holds one
     # Ctrl-C reaches every process; only the parent answers it, by cleaning up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -1,25 +1,22 @@
-"""Line charts, drawn by matplotlib or written straight to SVG.
-
-A report holds hundreds of small charts, which matplotlib would take minutes to lay out.
-"""
+"""Line charts, drawn by matplotlib or laid out as plain marks."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.reports.marks import Label, Panel, Stroke, as_svg
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BAND_COLOUR, GRID_COLOUR, TEXT_COLOUR = "#eef2f7", "#d5dae1", "#1c2430"
+BAND_COLOUR, GRID_COLOUR, _FRAME_COLOUR = "#eef2f7", "#d5dae1", "#5b6573"
 # The page's width in SVG units, and the room round a chart for its text.
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 46, 12, 22, 36
+WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 46, 12, 22, 36
 _LABEL_INCHES = 0.22
 
 Corner = Literal["upper right", "lower right", "lower left"]
@@ -115,62 +112,47 @@ class Chart:
             handles = [drawn[label] for label in labels]
             axes.legend(handles, labels, loc=self.legend, fontsize=8, frameon=False)
 
+    def panel(self, left: int, top: int, width: int, height: int) -> Panel:
+        """The chart with its text, in this part of a page."""
+        width, height = width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
 
-def to_svg(rows: Sequence[Sequence[Chart]], height: int) -> bytes:
+        def box(first: float, last: float) -> Array:
+            return np.array([(first, 0), (last, 0), (last, height), (first, height), (first, 0)])
+
+        strokes, labels = [], [Label(self.title, 0, -7, size=12.5)]
+        labels.append(Label(self.x_label, width / 2, height + 28, "middle"))
+        if self.band:
+            strokes.append(Stroke(box(*width * self.x.share(self.band)), BAND_COLOUR, style="fill"))
+        for tick, x in zip(self.x.ticks, width * self.x.share(self.x.ticks), strict=True):
+            strokes.append(Stroke(np.array([(x, 0), (x, height)]), GRID_COLOUR))
+            labels.append(Label(f"{tick:g}", x, height + 13, "middle"))
+        for tick, y in zip(self.y.ticks, height * (1 - self.y.share(self.y.ticks)), strict=True):
+            strokes.append(Stroke(np.array([(0, y), (width, y)]), GRID_COLOUR))
+            labels.append(Label(f"{tick:g}", -4, y + 4, "end"))
+        for line in self.lines:
+            places = np.c_[width * self.x.share(line.x), height * (1 - self.y.share(line.y))]
+            strokes.append(Stroke(places, line.colour, line.width, line.style))
+        first = 12 if "upper" in self.legend else height - 14 * len(self.labelled) + 4
+        on_left = "left" in self.legend
+        for row, line in enumerate(self.labelled):
+            y, start = first + 14 * row, 6 if on_left else width - 28
+            sample = [(start + step, y) for step in ((11,) if line.style == "." else (0, 22))]
+            strokes.append(Stroke(np.array(sample), line.colour, line.width, line.style))
+            x = 33 if on_left else width - 33
+            labels.append(Label(line.label, x, y + 4, "start" if on_left else "end"))
+        strokes.append(Stroke(box(0, width), _FRAME_COLOUR, 2.0))  # half of it is clipped
+        return Panel(left + _LEFT, top + _TOP, width, height, strokes, labels)
+
+
+def panels_of(rows: Sequence[Sequence[Chart]], height: int, top: int = 0) -> list[Panel]:
     """Rows of charts across the page, each row `height` high."""
-    width = _WIDTH // max(map(len, rows))
-    cells = "".join(
-        f'<g transform="translate({column * width + _LEFT} {row * height + _TOP})">'
-        f"{''.join(_svg_chart(chart, width - _LEFT - _RIGHT, height - _TOP - _BOTTOM))}</g>"
+    width = WIDTH // max(map(len, rows))
+    return [
+        chart.panel(column * width, top + row * height, width, height)
         for row, charts in enumerate(rows)
         for column, chart in enumerate(charts)
-    )
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height * len(rows)}" '
-        f'font-family="Helvetica, Arial, sans-serif" font-size="11" fill="{TEXT_COLOUR}">'
-        f"{cells}</svg>"
-    ).encode()
+    ]
 
 
-def _svg_chart(chart: Chart, width: int, height: int) -> Iterator[str]:
-    if chart.band:
-        left, right = width * chart.x.share(chart.band)
-        yield f'<path d="M{left:.1f} 0H{right:.1f}V{height}H{left:.1f}" fill="{BAND_COLOUR}"/>'
-    for tick, x in zip(chart.x.ticks, width * chart.x.share(chart.x.ticks), strict=True):
-        yield f'<path d="M{x:.1f} 0V{height}" stroke="{GRID_COLOUR}" stroke-width=".6"/>'
-        yield _text(f"{tick:g}", x, height + 13, "middle")
-    for tick, y in zip(chart.y.ticks, height * (1 - chart.y.share(chart.y.ticks)), strict=True):
-        yield f'<path d="M0 {y:.1f}H{width}" stroke="{GRID_COLOUR}" stroke-width=".6"/>'
-        yield _text(f"{tick:g}", -4, y + 4, "end")
-    # A nested image clips its lines. Whole tenths of a unit make the shortest path.
-    yield f'<svg width="{width}" height="{height}"><g transform="scale(.1)" fill="none">'
-    for line in chart.lines:
-        places = [width * chart.x.share(line.x), height * (1 - chart.y.share(line.y))]
-        steps = np.diff(np.rint(10 * np.column_stack(places)).astype(int), axis=0, prepend=0)
-        path = "m" + " ".join(map(str, steps.ravel().tolist()))
-        if line.style == ".":
-            path = "".join(f"m{x} {y}h0" for x, y in steps.tolist())
-        yield f'<path d="{path}" {_stroke(line, 10)} stroke-linejoin="round"/>'
-    yield "</g></svg>"
-    top = 12 if "upper" in chart.legend else height - 14 * len(chart.labelled) + 4
-    start, words, anchor = (
-        (6, 33, "start") if "left" in chart.legend else (width - 28, width - 33, "end")
-    )
-    for row, line in enumerate(chart.labelled):
-        sample = "m11 0h0" if line.style == "." else "h22"
-        yield f'<path d="M{start} {top + 14 * row}{sample}" {_stroke(line, 1)}/>'
-        yield _text(line.label, words, top + 14 * row + 4, anchor)
-    yield f'<rect width="{width}" height="{height}" fill="none" stroke="#5b6573"/>'
-    yield f'<text y="-7" font-size="12.5">{escape(chart.title)}</text>'
-    yield _text(chart.x_label, width / 2, height + 28, "middle")
-
-
-def _stroke(line: Line, scale: int) -> str:
-    styles = {"--": f' stroke-dasharray="{6 * scale} {3 * scale}"', ".": ' stroke-linecap="round"'}
-    return (
-        f'stroke="{line.colour}" stroke-width="{scale * line.width:g}"{styles.get(line.style, "")}'
-    )
-
-
-def _text(text: str, x: float, y: float, anchor: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
+def to_svg(rows: Sequence[Sequence[Chart]], height: int) -> bytes:
+    return as_svg(panels_of(rows, height), WIDTH, height * len(rows))

@@ -14,6 +14,7 @@ from gm_pipelines.io.tables import write_csv
 from gm_pipelines.matching.block import with_components
 from gm_pipelines.physics.threads import map_in_threads
 from gm_pipelines.reports.html import Block
+from gm_pipelines.reports.suite.figure import suite_png
 from gm_pipelines.reports.suite.page import suite_report
 from gm_pipelines.reports.suite.summary import Examined, SuiteSummary, Viewable
 from gm_pipelines.reports.suite.table import spectra_columns, summary_rows
@@ -126,7 +127,7 @@ class SuiteWriter:
         if summary.motions:
             columns = spectra_columns(summary)
             write_csv(self.folder / SPECTRA, list(columns), zip(*columns.values(), strict=True))
-            suite.plot().savefig(self.folder / FIGURE, dpi=120, pil_kwargs={"compress_level": 3})
+            (self.folder / FIGURE).write_bytes(suite_png(summary))
         return suite
 
 

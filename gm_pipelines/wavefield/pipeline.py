@@ -1,6 +1,7 @@
 """Waveforms for any source and receivers of a local network."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from math import ceil
 
@@ -15,7 +16,7 @@ from gm_pipelines.diffusion.sampling import Generators, checked_latents, unthrea
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.geography import checked_positions
 from gm_pipelines.physics.source import FASTEST_P, SITE, Source, path_lengths
-from gm_pipelines.physics.threads import map_in_threads
+from gm_pipelines.physics.threads import map_on_cores
 from gm_pipelines.wavefield import synthesis
 from gm_pipelines.wavefield.block import Block, Settings
 from gm_pipelines.wavefield.carriers import StationStacks
@@ -30,6 +31,7 @@ SPECTROGRAMS = ("network", "path", "mean")
 
 _BLOCK = 64  # traces made at once
 _TASK = 5  # blocks of the same receivers that one thread makes in a row
+_FEWEST_FOR_FORKS = 250  # traces
 _LAST_FRAMES = 5  # P must come this long before the end
 
 
@@ -179,23 +181,26 @@ class WavefieldPipeline(BasePipeline):
             for first in range(0, len(positions), even)
         ]
 
-        def make(task: tuple[Source, list[int], slice]) -> None:
+        def make(task: tuple[Source, list[int], slice]) -> tuple[Array, Array]:
             source, numbers, some = task
             block = Block(prior, self.stacks.config, stacks[source], paths[source][some], settings)
+            made = []
             for i in range(0, len(numbers), together):
                 rows = numbers[i : i + together]
                 given = None if latents is None else latents[rows, some]
                 rngs = [wanted[row].rng() for row in rows]
-                waveforms[rows, some], chosen[rows[0]] = block.make(
-                    rngs, given, chosen.get(rows[0])
-                )
-                bar.update(len(rows) * len(block.paths))
-            if prior.follows_p:
-                arrivals[0, numbers, some] = block.expected.p_times
-                arrivals[1, numbers, some] = block.expected.s_times
+                traces, chosen[rows[0]] = block.make(rngs, given, chosen.get(rows[0]))
+                made.append(traces.astype(np.float32))
+            return np.concatenate(made), np.array([block.expected.p_times, block.expected.s_times])
 
+        many = size[0] * size[1] >= _FEWEST_FOR_FORKS and settings.device.type == "cpu"
+        spread = map if in_turn else partial(map_on_cores, forks=many)
         with self.progress_bar(total=size[0] * size[1]) as bar:
-            list(map(make, tasks)) if in_turn else map_in_threads(make, tasks)
+            for (_, numbers, some), (made, times) in zip(tasks, spread(make, tasks), strict=True):
+                waveforms[numbers, some] = made
+                if prior.follows_p:
+                    arrivals[:, numbers, some] = times[:, None]
+                bar.update(made.shape[0] * made.shape[1])
         return waveforms, arrivals
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import FOURIER_FREQUENCIES
-from gm_pipelines.reports.chart import Axis, Chart, Line
+from gm_pipelines.reports.chart import WIDTH, Axis, Chart, Line, panels_of
 from gm_pipelines.reports.html import Picture
+from gm_pipelines.reports.marks import Label, Panel, as_png
 from gm_pipelines.reports.suite.spectra import (
     LIMIT,
     MEAN,
@@ -26,21 +27,33 @@ if TYPE_CHECKING:
 _SEED = "#e0913a"
 
 
-def suite_figure(summary: SuiteSummary, warning: str = "") -> "Figure":
-    """The horizontal spectra, all Husid curves, and the first record's time histories."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(11, 7.5))
+def _contents(summary: SuiteSummary) -> tuple[str, list[Chart], list[Chart], str]:
+    """A title, the horizontal spectra and all Husid curves, the first record, and any warning."""
     first, sketch = summary.components[0], summary.sketches[0]
     spectra = SuiteSpectra.of(summary, first.vertical)
     top = [spectra.against_target(log=spectra.is_drawn), spectra.over_target()] if spectra else []
-    for column, chart in enumerate([*top, husid_chart(summary.sketches)]):
-        chart.draw(figure.add_axes((0.05 + 0.3235 * column, 0.585, 0.283, 0.335)))
-    for row, chart in enumerate(trace_charts(sketch, named=True)):
-        chart.draw(figure.add_axes((0.05, 0.385 - 0.165 * row, 0.93, 0.11)))
     target = summary.code.required if summary.code else first.target
     title = f"{len(summary.motions):,} record{'s' * (len(summary.motions) > 1)}"
     title += f" for {target.description}" if target else ""
+    warning = "" if summary.passed else summary.verdict
+    return title, [*top, husid_chart(summary.sketches)], trace_charts(sketch, named=True), warning
+
+
+def suite_png(summary: SuiteSummary) -> bytes:
+    title, top, traces, warning = _contents(summary)
+    words = [Label(title, 46, 18, size=13), Label(warning, 46, 662, size=12, colour=LIMIT)]
+    charts = panels_of([top], 260, 24) + panels_of([[chart] for chart in traces], 122, 284)
+    return as_png([Panel(0, 0, 1, 1, [], words), *charts], WIDTH, 672)
+
+
+def suite_figure(summary: SuiteSummary) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure, (title, top, traces, warning) = Figure(figsize=(11, 7.5)), _contents(summary)
+    for column, chart in enumerate(top):
+        chart.draw(figure.add_axes((0.05 + 0.3235 * column, 0.585, 0.283, 0.335)))
+    for row, chart in enumerate(traces):
+        chart.draw(figure.add_axes((0.05, 0.385 - 0.165 * row, 0.93, 0.11)))
     figure.text(0.05, 0.968, title, size=10, parse_math=False)
     figure.text(0.05, 0.008, warning, size=10, color=LIMIT, parse_math=False)
     # A notebook shows a figure that pyplot did not make only through this method.

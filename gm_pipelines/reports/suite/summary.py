@@ -201,7 +201,7 @@ class Viewable:
 
         if not self.summary.motions:
             raise ValueError("Every record missed its target, so there is none to plot.")
-        return suite_figure(self.summary, "" if self.summary.passed else self.summary.verdict)
+        return suite_figure(self.summary)
 
     def to_dataframe(self: Any) -> "DataFrame":
         from pandas import DataFrame
