@@ -112,10 +112,12 @@ def can_fork() -> bool:
     return sys.platform == "linux" and main and alone and thread_count() > 1
 
 
-def map_in_forks(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def map_in_forks(
+    work: Callable[[Item], Result], items: Sequence[Item], ahead: int = 2
+) -> Iterator[Result]:
     """`work` of each item, in order, and if it `can_fork`, in copies of this process."""
     workers = min(thread_count(), len(items)) if can_fork() else 1
-    return map_in_processes(work, items, workers, start="fork", threads=thread_count() // workers)
+    return map_in_processes(work, items, workers, 1, "fork", thread_count() // workers, ahead)
 
 
 def map_on_cores(
@@ -150,8 +152,12 @@ def map_in_processes(
     chunk: int = 1,
     start: str | None = None,
     threads: int = 1,
+    ahead: int = 2,
 ) -> Iterator[Result]:
-    """`work` of each item, in order. A worker is sent `work` once, and then `chunk` at a time."""
+    """`work` of each item, in order. A worker is sent `work` once, and then `chunk` at a time.
+
+    It has `threads` of its own, and may be `ahead` of the caller by so many chunks.
+    """
     if workers == 1:
         yield from map(work, items)
         return
@@ -160,7 +166,7 @@ def map_in_processes(
     context = multiprocessing.get_context(start)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (work, threads))
     try:
-        yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, 2 * workers))
+        yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, ahead * workers))
     finally:
         pool.shutdown(cancel_futures=True)
 

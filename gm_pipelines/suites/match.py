@@ -73,8 +73,10 @@ def match_suite(
 
         apart = count >= _FEWEST_FOR_FORKS and can_fork() and not ties_records(request)
         blocks = [range(row, row + 1) for row in range(count)] if apart else blocks_of(count)
+        # One recording may take ten times as long as the next.
+        results = map_in_forks(matched, blocks, ahead=16 if apart else 2)
         with progress_bar(count, "Matching", progress) as bar:
-            for written, seeds in chain.from_iterable(map_in_forks(matched, blocks)):
+            for written, seeds in chain.from_iterable(results):
                 writer.keep(*written)
                 writer.summary.seeds |= seeds
                 bar.update()

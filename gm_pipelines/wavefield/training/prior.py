@@ -12,7 +12,6 @@ from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.gather import Gather
 from gm_pipelines.physics.source import SITE, path_lengths
 from gm_pipelines.wavefield.coverage import Coverage
-from gm_pipelines.wavefield.evaluation.measures import Measures
 from gm_pipelines.wavefield.models.axis import Axis
 from gm_pipelines.wavefield.models.path_regression import PathRegression
 from gm_pipelines.wavefield.models.phase_stacks import LEAD
@@ -125,18 +124,12 @@ def _with_stand_ins(spectrograms: Array, traces: Traces) -> Array:
     return filled
 
 
-def _principal_components(
-    centred: Array, spectrograms: Array, leading: Array, count: int
-) -> tuple[Array, Array]:
-    """Scores, and the basis that restores cells from them. Strong cells count for more.
-
-    The first scores are the `leading` columns, and the others are of what those leave.
-    """
+def _principal_components(centred: Array, spectrograms: Array, count: int) -> tuple[Array, Array]:
+    """Scores, and the basis that restores cells from them. Strong cells count for more."""
     typical = np.sqrt((100**spectrograms).mean(axis=0))
     weights = np.maximum(typical / typical.max(axis=(1, 2), keepdims=True), _LEAST_WEIGHT)
-    leading = (leading - leading.mean(axis=0))[:, :count]
-    rest = (centred - leading @ np.linalg.lstsq(leading, centred, rcond=None)[0]) * weights.ravel()
-    scores = np.c_[leading, rest @ randomized_svd(rest, count, random_state=0)[2].T][:, :count]
+    weighted = centred * weights.ravel()
+    scores = weighted @ randomized_svd(weighted, count, random_state=0)[2].T
     return scores, np.linalg.lstsq(scores, centred, rcond=None)[0]
 
 
@@ -205,11 +198,7 @@ def fit_pinned_prior(
     spectrograms = _with_stand_ins(_spectrograms(prior, traces, peaks), traces)
     mean, shape = spectrograms.mean(axis=0), prior.array("mean").shape
     centred = (spectrograms - mean).reshape(len(paths), -1)
-    measures = Measures(axis)
-    leading = measures.quantities(measures.comparable(motion[:, 0], axis.times[0]))[
-        :, 1 : 1 + data.get("leading", 0)
-    ]
-    all_scores, basis = _principal_components(centred, spectrograms, leading, sum(ranks))
+    all_scores, basis = _principal_components(centred, spectrograms, sum(ranks))
     prior.store(mean=mean.reshape(shape), basis=basis.reshape(-1, *shape))
     scores = np.split(all_scores, np.cumsum(ranks)[:-1], axis=1)
     targets = [(p_times - prior.p_trend(paths))[:, None], peaks[:, None], *scores]

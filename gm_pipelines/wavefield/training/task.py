@@ -53,7 +53,6 @@ RECIPES = {
             "path_prior": True,
             "ranks": (2, 4, 18, 72),
             "event_modes": 8,
-            "leading": 2,
             "prior_steps": 30,
             "peak_coverage": 0.8,
             "virtual_receivers": 0,
