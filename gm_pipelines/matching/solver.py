@@ -22,7 +22,7 @@ from gm_pipelines.physics.spectra import peak_spectrum
 from gm_pipelines.targets.target import Energy
 
 # Each oscillator's largest peaks, down to this share of the target, are all held under it.
-_PEAKS, _RIVAL = 4, 0.9
+_RIVAL = 0.9
 _COARSE_STRIDE = 3
 # Rows start soft, while peaks still jump about, and stiffen by this factor each step.
 _FIRST_SOFTNESS, _LAST_SOFTNESS, _STIFFENING = 0.3, 0.015, 0.55
@@ -57,6 +57,8 @@ class Effort:
     momentum: float = 0.85
     tolerable: float = 0.033
     most_steps: int = 100
+    #: So many of each oscillator's largest peaks are followed.
+    peaks: int = 4
 
     def limited_to(self, steps: int | None) -> "Effort":
         return self if steps is None else replace(self, most_steps=steps)
@@ -184,7 +186,9 @@ class Solver:
 
     def _measure(self, goal: SpectralGoal) -> Array:
         rows, rivals = (goal.periods, goal.dampings), _RIVAL * goal.upper
-        return largest_peaks(self.ground, self.dt, *rows, _PEAKS, rivals, self._ends[goal.rows])
+        return largest_peaks(
+            self.ground, self.dt, *rows, self.effort.peaks, rivals, self._ends[goal.rows]
+        )
 
     def _cut_short(self) -> None:
         """Follow an oscillator into the coda only if it might peak there."""

@@ -31,7 +31,7 @@ _FROM_THE_DATA = dict.fromkeys(
 RECIPES = {
     "wavefield-small": Recipe(
         task="wavefield",
-        scheduler="dpm-smooth",
+        scheduler="dpm-third-order",
         steps=1200,
         batch_size=32,
         learning_rate=3e-3,
