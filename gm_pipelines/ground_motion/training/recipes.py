@@ -54,7 +54,7 @@ _SMALL = Recipe(
         },
         "least_room": 30.0,
         "prior_width": 256,
-        "prior_steps": 8000,
+        "prior_steps": 12000,
         "noise_levels": 2,
     },
     data={"views": 4, "stretch": 0.15, "sparse_share": 0.5, "flip_sign": True},
