@@ -47,7 +47,8 @@ def draw(
     if latents is not None:  # they stand for all of a record's chance, its details' too
         generators = [np.random.default_rng(_seed_of(noise[..., 0])) for noise in latents]
     drawn = pipe.details.draw([plan.told for plan in plans], generators) if pipe.details else None
-    packet, frame_of, made = pipe.representation, cache(pipe.representation.frame), {}
+    packet, frame_of = pipe.representation, cache(pipe.representation.frame)
+    made: dict[int, tuple[Sequence[Frame], Array]] = {}
     in_turn = Lock()
 
     def start(row: int) -> tuple[Sequence[Frame], Array]:

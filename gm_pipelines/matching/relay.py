@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from itertools import product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gm_pipelines.matching.job import STEPS_A_ROUND, Job, Units, units_now
 from gm_pipelines.physics.threads import map_in_threads
@@ -60,7 +60,7 @@ def match_in_relay(
         advance(row, _ROUNDS, lambda job: job.effort.most_steps + 1, all_rows=True)
         return finish(row)
 
-    def run(task: tuple[Callable[[int], Result | None], int]) -> Result | None:
+    def run(task: tuple[Callable[[int], Any], int]) -> Any:
         try:
             return task[0](task[1])
         except BaseException:

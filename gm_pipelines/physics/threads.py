@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -80,7 +80,7 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> lis
     """
     if len(items) < 2:
         return list(map(work, items))
-    waiting, results, errors = deque(enumerate(items)), {}, {}
+    waiting, results, errors = deque(enumerate(items)), {}, dict[int, Exception]()
 
     def take_turns() -> None:
         with suppress(IndexError):
@@ -114,7 +114,7 @@ def can_fork() -> bool:
 
 def map_in_forks(
     work: Callable[[Item], Result], items: Sequence[Item], ahead: int = 2
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`work` of each item, in order, and if it `can_fork`, in copies of this process."""
     workers = min(thread_count(), len(items)) if can_fork() else 1
     return map_in_processes(work, items, workers, 1, "fork", thread_count() // workers, ahead)
@@ -153,7 +153,7 @@ def map_in_processes(
     start: str | None = None,
     threads: int = 1,
     ahead: int = 2,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`work` of each item, in order. A worker is sent `work` once, and then `chunk` at a time.
 
     It has `threads` of its own, and may be `ahead` of the caller by so many chunks.

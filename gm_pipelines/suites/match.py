@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -75,7 +76,7 @@ def match_suite(
         blocks = [range(row, row + 1) for row in range(count)] if apart else blocks_of(count)
         # One recording may take ten times as long as the next.
         results = map_in_forks(matched, blocks, ahead=16 if apart else 2)
-        with progress_bar(count, "Matching", progress) as bar:
+        with closing(results), progress_bar(count, "Matching", progress) as bar:
             for written, seeds in chain.from_iterable(results):
                 writer.keep(*written)
                 writer.summary.seeds |= seeds
@@ -83,8 +84,8 @@ def match_suite(
         writer.write_manifest()
         writer.summary.judge()
         inputs = describe_target(request.target, request.rules) | (files.left_out if files else {})
-        closing = {"The recordings that were adjusted": _seeds(source["recordings"])}
-        return writer.finish(out, "Suite of matched recordings", ADJUSTED, inputs, closing)
+        last = {"The recordings that were adjusted": _seeds(source["recordings"])}
+        return writer.finish(out, "Suite of matched recordings", ADJUSTED, inputs, last)
 
 
 def _in_memory(records: Any) -> list[Recording]:

@@ -175,3 +175,19 @@ def test_a_pickled_stream_is_never_loaded(tmp_path):
     (tmp_path / "trace.mseed").write_bytes(pickle.dumps(obspy.read(), protocol=2))
     with pytest.raises(ValueError, match="no miniSEED or SAC"):
         Waveforms.scan(tmp_path)
+
+
+def test_a_cell_may_repeat_its_columns_unit_and_no_other(tmp_path):
+    header, file = "origin_time,latitude,longitude,{},magnitude\n", tmp_path / "events.csv"
+    row = "2020-01-01T00:00:00,46.5°,8.25°,2.5 km,2\n"
+    file.write_text(header.format("depth_km") + row, encoding="utf-8")
+    source = read_events(file).events[0].source
+    assert (source.latitude, source.longitude, source.depth_km) == (46.5, 8.25, 2.5)
+    file.write_text(header.format("depth_m") + row, encoding="utf-8")
+    with pytest.raises(ValueError, match="depth_m"):
+        read_events(file)
+
+
+def test_a_full_stop_after_a_code_is_no_part_of_a_stations_name(tmp_path):
+    (file := tmp_path / "stations.csv").write_text("network,station,lat,lon\nCH.,ZUR.,47.4,8.6\n")
+    assert list(read_stations(file)) == ["CH.ZUR"]

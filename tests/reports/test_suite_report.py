@@ -4,17 +4,20 @@ import shutil
 import subprocess
 from base64 import b64decode
 from dataclasses import replace
+from io import BytesIO
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from gm_pipelines import Record, Spectrum, SuiteRequest, response_spectrum
 from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.chart import Axis, Chart, Line, to_svg
+from gm_pipelines.reports.marks import as_png
 from gm_pipelines.reports.suite.figure import suite_figure, trace_charts
 from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite.spectra import SuiteSpectra
@@ -63,6 +66,16 @@ def test_names_stay_text_in_the_page_its_charts_and_the_figure(tmp_path):
     assert all(
         re.search(r"\((g|%|cm|cm/s)\)|Over the target", a.get_title("left")) for a in figure.axes
     )
+
+
+def test_a_png_has_a_line_where_its_axes_say():
+    level = Line(np.array([0.0, 10]), np.array([0.75, 0.75]), "#ff0000", 2)
+    panel = Chart("", "", [level], Axis(0, 10), Axis(0, 1)).panel(0, 0, 300, 258)
+    picture = np.asarray(Image.open(BytesIO(as_png([panel], 300, 258))))
+    rows, columns = np.nonzero((picture == (255, 0, 0)).all(axis=2))
+    scale = len(picture) / 258
+    assert rows.mean() / scale == pytest.approx(panel.top + panel.height / 4, abs=1)
+    assert np.ptp(columns) / scale == pytest.approx(panel.width, abs=4)
 
 
 def test_the_page_stops_growing_but_every_record_is_judged():

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from gm_pipelines.physics.traces import correlations
 from gm_pipelines.wavefield import pipeline as wavefield
 from gm_pipelines.wavefield.evaluation.measures import Measures, horizontal_over_vertical, peaks
 from gm_pipelines.wavefield.evaluation.physics import slownesses
+from gm_pipelines.wavefield.training.prior import _fit_peak_spread
+from gm_pipelines.wavefield.training.regression import event_numbers
 
 from ..networks import (
     P_SPEED,
@@ -129,6 +132,27 @@ def test_a_receiver_gets_the_same_in_any_block_and_on_any_number_of_threads(monk
         )
     assert np.array_equal(*results)
     assert correlations(results[0][0], results[0][3])[0] > 0.999
+
+
+def test_forks_give_what_one_core_does(monkeypatch):
+    monkeypatch.setattr(wavefield, "_BLOCK", 2)
+    monkeypatch.setattr(wavefield, "_FEWEST_FOR_FORKS", 1)
+    outputs = []
+    for cores in (1, 2):
+        monkeypatch.setattr(threads, "_worker_threads", cores)
+        outputs.append(tiny_pipeline()(SOURCE, RECEIVERS, num_realisations=2, generator=seeded()))
+    assert np.array_equal(outputs[0].waveforms, outputs[1].waveforms)
+    assert np.array_equal(outputs[0].s_times, outputs[1].s_times)
+
+
+def test_a_station_whose_peaks_scatter_more_gets_a_wider_spread():
+    prior = deepcopy(tiny_pipeline().prior)
+    paths = prior.fitted_paths
+    at, count = prior.nearest_stations(paths)[0], len(prior.covered.stations)
+    residuals = np.where(at == 0, 0.4, 0.1) * np.random.default_rng(0).choice([-1, 1], len(at))
+    _fit_peak_spread(prior, residuals, event_numbers(paths), 0.8)
+    spread = prior.array("station_spread")
+    assert len(spread) == count and spread[0] > 1.1 and (spread[1:] < 1).all()
 
 
 def test_a_stream_carries_times_and_coordinates():

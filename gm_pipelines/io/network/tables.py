@@ -17,10 +17,14 @@ from gm_pipelines.io.tables import Table, read_table
 from gm_pipelines.io.text import excerpt, naming, read_bytes
 
 _TIME_OF_DAY = re.compile(r"\d:\d\d:\d\d|T\d{6}")
+# A cell may repeat its column's own unit.
+_UNITS = {"depth_km": "km", "depth_m": "m"} | dict.fromkeys(
+    ("latitude", "longitude", "azimuth"), "°"
+)
 
 
 def station_name(network: str, station: str) -> str:
-    return f"{network}.{station}".upper().lstrip(".")
+    return f"{network.strip('.')}.{station}".upper().strip(".")
 
 
 def parse_time(text: str) -> UTCDateTime:
@@ -89,7 +93,7 @@ class Row:
         return text
 
     def number(self, name: str) -> float:
-        text = self.text(name, required=True)
+        text = self.text(name, required=True).removesuffix(_UNITS.get(name, "")).strip()
         try:
             return self.table.sheet.notation.read(text)
         except ValueError as error:
