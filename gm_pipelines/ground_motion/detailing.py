@@ -25,6 +25,7 @@ _LEAD_SHARE = 0.4
 _FADE_SHARE = 0.4
 _FASTEST_DECAY = 0.1  # the time in which energy falls by e, over D5-95
 _MOST_CORRELATION = 0.95
+_ONSETS_TRIED = 400
 
 
 def detailed_frames(
@@ -90,7 +91,9 @@ def _histories(components: Sequence[Conditions], details: Details) -> list[Husid
     curves = []
     for c, curve in zip(components, history.curves(min(end, length)), strict=True):
         earliest, latest = history.times[0], 0.9 * (history.times[-1] - c.significant_duration)
-        own = max(min(curve.onset, latest), earliest)
+        # The stated duration leaves out as much of the drawn energy before it as after.
+        starts = np.linspace(earliest, max(latest, earliest), _ONSETS_TRIED)
+        own = float(np.interp(1, curve(starts) + curve(starts + c.significant_duration), starts))
         timed = with_strong_phase(curve, c.onset if c.onset_fixed else own, c.significant_duration)
         curves.append(_skewed(timed, c.centroid))
     return curves

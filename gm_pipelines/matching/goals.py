@@ -18,6 +18,8 @@ LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.09), (0.99, 1.01)
 # Under a period of so many steps, Sa can only be the PGA. To ask for more would fight its row.
 _RIGID_STEPS = 2.0
+# Up to this period most records have little more than their PGA, so Sa may be this share as large.
+_NEARLY_RIGID = (0.025, 0.9)
 # Longer oscillators only cap the displacement, which would otherwise be free to bow.
 _DRIFT_PERIODS = np.array([1.25, 1.6, 2.0, 3.0])
 _FREE = 100.0
@@ -74,6 +76,7 @@ class SpectralGoal:
         dampings = np.repeat([s.damping for s in spectra], list(map(len, grids)))
         in_band = (periods >= inside[0]) & (periods <= inside[1])
         bounds = np.where(in_band[:, None], (1 - play, 1 + play), _LOOSE_BOUNDS)
+        bounds[~in_band & (periods < _NEARLY_RIGID[0]), 0] = _NEARLY_RIGID[1]
         bounds[0], bounds[periods > longest * 1.1, 0] = _PGA_BOUNDS, 0
         periods[0], (lower, upper) = dt / 4, np.ascontiguousarray(target * bounds.T)
         return cls(periods, dampings, target, lower, upper, in_band, np.arange(len(periods)))

@@ -21,7 +21,7 @@ STEPS_A_ROUND = 8
 
 _LIGHT = Effort(coarse_steps=0, steps=10, momentum=0.5, most_steps=40)
 _EFFORTS = {
-    "tight": Effort(most_steps=62, peaks=2),
+    "tight": Effort(most_steps=62, peaks=3),
     "jagged": replace(_LIGHT, periods_per_decade=60, tolerable=0.2),
     # The suite decides when these end.
     "drawn": replace(
@@ -29,7 +29,9 @@ _EFFORTS = {
     ),
     "mean": replace(_LIGHT, smoothings=(0.15, 0.05), periods_per_decade=130, steps=100),
 }
-_SEVERAL_DAMPINGS = Effort(periods_per_decade=200, coarse_steps=36, steps=72, tolerable=0.06)
+_SEVERAL_DAMPINGS = Effort(
+    periods_per_decade=200, coarse_steps=36, steps=72, momentum=0.93, tolerable=0.06, peaks=8
+)
 # A user's recording must keep its look.
 _GENTLE = Effort(
     (0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200

@@ -19,7 +19,6 @@ from gm_pipelines.physics.arrays import Array
 _ROWS = 4  # the record's own, and up to three components
 _STRIDE = 8
 _FEATURES = 2 * (len(PERIODS) // _STRIDE + 3) + 5
-_CONTRASTS = 4
 _OF_RECORD, _OF_COMPONENT = ("pace", "polarisation"), ("emphasis", "peaks", "timing")
 
 
@@ -63,8 +62,7 @@ class DetailsModel(FittedModel):
     shape of the grid of `Cells`. `burst_coupling` is the correlation that the packet's level noise
     has between two horizontals, and between a horizontal and the vertical. `spread` widens the
     draws, since a network varies less than the recordings that it has not seen. `multistep` is
-    its scheduler's. With `contrasts` it is told how much longer and stronger than the record
-    each component is, so that their histories suit the durations that are stated.
+    its scheduler's.
     """
 
     @register_to_config
@@ -83,10 +81,8 @@ class DetailsModel(FittedModel):
         duration_range: Sequence[float] = (1.0, 180.0),
         burst_coupling: Sequence[float] = (0.8, 0.4),
         multistep: bool = False,
-        contrasts: bool = False,
     ) -> None:
         super().__init__()
-        features = _FEATURES + _CONTRASTS * contrasts
         self._shapes = {
             "pace": (len(SHARES) - 1,),
             "polarisation": tuple(cells),
@@ -103,10 +99,10 @@ class DetailsModel(FittedModel):
         for name, shape in self._shapes.items():
             size = int(np.prod(shape))
             self.declare(
-                **{f"{name}_trend": (features + 1, size), f"{name}_axes": (ranks[name], size)}
+                **{f"{name}_trend": (_FEATURES + 1, size), f"{name}_axes": (ranks[name], size)}
             )
         self.declare(salience=self.sample_shape)
-        self.network = DetailsDenoiser(self.sample_shape[1], features, width, layers, dropout)
+        self.network = DetailsDenoiser(self.sample_shape[1], _FEATURES, width, layers, dropout)
 
     def scheduler(self) -> EDMHeunScheduler:
         settings = {"sigma_data": 1.0, "variable": "angle", "multistep": self.config.multistep}
@@ -211,13 +207,4 @@ class DetailsModel(FittedModel):
         features = np.zeros((_ROWS, _FEATURES))
         features[0] = np.r_[shared, shared * vertical.all(), flags]
         features[1 : 1 + len(own)] = np.c_[own, own * vertical, np.tile(flags, (len(own), 1))]
-        if not config.contrasts:
-            return features
-        longer = np.log([c.significant_duration / record_duration(components) for c in components])
-        differences = np.subtract(own, shared)[:, :-2]
-        stronger = differences[:, :-1].mean(axis=1) + 2 * differences[:, -1]
-        against = 2 * np.c_[longer, stronger].clip(-1.5, 1.5)
-        contrasts = np.zeros((_ROWS, _CONTRASTS))
-        contrasts[1 : 1 + len(own)] = np.c_[against * ~vertical, against * vertical]
-        contrasts[0] = np.r_[np.abs(contrasts[:, :2]).max(axis=0), contrasts[:, 2:].sum(axis=0)]
-        return np.c_[features, contrasts]
+        return features

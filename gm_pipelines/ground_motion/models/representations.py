@@ -168,7 +168,10 @@ class WhitenedPacket(FourierPrior):
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
         white = reconstruct(coefficients, self.bands, self.config.wavelet)
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
-        if self.config.history_periods:
+        # A close match to a smooth spectrum takes the chance bursts out by itself.
+        if self.config.history_periods and (
+            frame.conditions.detailed or frame.conditions.peaks_free
+        ):
             padded = self._held_to_history(padded, frame)
         if frame.cells and frame.timing is not None:
             padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))

@@ -50,7 +50,6 @@ _SMALL = Recipe(
             "spread": 1.05,
             "noise_levels": 4,
             "multistep": True,
-            "contrasts": True,
         },
         "least_room": 30.0,
         "prior_width": 256,
