@@ -37,8 +37,9 @@ _GENTLE = Effort(
     (0.3, 0.2), coarse_steps=16, steps=36, lift=0.0, momentum=0.6, tolerable=0.04, most_steps=200
 )
 _USUAL_DURATION = 25.0
-# Between records; between the components of one; and of one that keeps its own polarisation.
-_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_POLARISATION = 0.11, 0.03, 0.148
+# Between records; between the components of one that lies on the target; and of any other.
+_SUITE_CORRELATION, _PARTNER_CORRELATION, _OWN_CORRELATION = 0.11, 0.03, 0.148
+_POLARISED_CORRELATION = 0.28
 
 
 class Job(Solver):
@@ -71,8 +72,9 @@ class Job(Solver):
         if part.fit == "drawn":
             goal = goal.times(target.departure(np.r_[0, goal.periods[1:]]))
         self.aim = goal
+        self._partner_limit = _PARTNER_CORRELATION if part.fit == "tight" else _OWN_CORRELATION
         if not reach:
-            self.pair_limit = _PARTNER_CORRELATION if part.fit == "tight" else _OWN_POLARISATION
+            self.pair_limit = _POLARISED_CORRELATION if target.polarised else self._partner_limit
         effort = effort.limited_to(most_steps)
         super().__init__(seed, dt, goal, part.energies, effort, seed if reach else None)
 
@@ -101,7 +103,8 @@ class Job(Solver):
         mutual, own, limits = self.part.fit != "tight", self.part.rows, {}
         for row, place in components:
             if row == self.row and (place < own.start or (mutual and place >= own.stop)):
-                limits[row, place] = self.pair_limit
+                across = place < 2 and not self.part.vertical
+                limits[row, place] = self.pair_limit if across else self._partner_limit
             elif row != self.row and self.apart and (place == 2) == self.part.vertical:
                 limits[row, place] = _SUITE_CORRELATION
         self._others = list(limits)

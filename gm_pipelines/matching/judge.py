@@ -56,6 +56,8 @@ TOLERANCES = {
     "Drift": Tolerance(0.01, "End velocity and displacement within {:.3g}% of their peaks"),
     "Late displacement": Tolerance(0.10, "Its mean after T95 within {:.3g}% of its peak"),
     "Component correlation": Tolerance(0.16, "At most {:g} within a record", "{:.3f}"),
+    # ASCE 43's limit. Two recorded pairs in five exceed the one above.
+    "Pair's correlation": Tolerance(0.30, "At most {:g} between the horizontals", "{:.3f}"),
     "Polarisation": Tolerance(0.12, "RotD100 over RotD50 within {:g} of 1.225", "{:.3f}"),
     "Arias ratio": Tolerance(2.0, "At most {:g} between a pair's components", "{:.2f}"),
 }
@@ -143,7 +145,8 @@ def assess_motion(
             readings += _energy(component, dt, energy, target.generated)
             for other in partners if target.generated else ():
                 correlation = abs(np.corrcoef(component, to_length(other, len(component)))[0, 1])
-                readings.append(Reading("Component correlation", correlation))
+                rule = "Pair's" if target.polarised and not part.vertical else "Component"
+                readings.append(Reading(f"{rule} correlation", correlation))
             partners.append(component)
         if target.generated and len(ground) == 2 and part.fit == "tight":
             readings += pair_readings(ground, dt, target)

@@ -199,6 +199,7 @@ class SuiteRequest(BaseModel, Options):
             tolerance=self.tolerance,
             generated=True,
             band_limited=self.dt is None,
+            polarised=self._fit != "tight" and not rules,
         )
 
     @property

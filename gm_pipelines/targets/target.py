@@ -89,6 +89,8 @@ class Target:
     generated: bool = False
     #: Whether the match must hold for the band-limited reading of the samples too.
     band_limited: bool = False
+    #: Whether the horizontals may correlate nearly as recorded ones do, since no code forbids it.
+    polarised: bool = False
 
     @classmethod
     def like(cls, motion: Recording, band: tuple[float, float]) -> "Target":
@@ -117,6 +119,7 @@ class Target:
             vertical_energy=energies[-1],
             fit="jagged",
             generated=True,
+            polarised=True,
         )
 
     @property

@@ -317,6 +317,16 @@ def test_a_brief_record_has_no_slow_swing_after_its_shaking(pipe):
     assert np.median(ground[:, round(22 / out.dt) :].max(axis=1) / ground.max(axis=1)) < 0.25
 
 
+@pytest.mark.parametrize(
+    ("code", "least", "most"),
+    [({}, 0.16, 0.30), ({"code": "ec8", "structure_periods": [0.5]}, 0, 0.16)],
+)
+def test_natural_pairs_correlate_as_recorded_ones_unless_a_code_is_given(pipe, code, least, most):
+    request = {"components": 2, "num_records": 12, "variability": "natural", "dt": 0.01, "seed": 0}
+    pairs = pipe(EC8, significant_duration=10.0, **request, **code).acceleration
+    assert least < max(abs(np.corrcoef(pair)[0, 1]) for pair in pairs) <= most
+
+
 def test_a_long_job_streams_in_blocks(pipe):
     call = {
         "significant_duration": 4.0,
