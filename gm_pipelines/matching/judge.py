@@ -56,7 +56,7 @@ TOLERANCES = {
     "Drift": Tolerance(0.01, "End velocity and displacement within {:.3g}% of their peaks"),
     "Late displacement": Tolerance(0.10, "Its mean after T95 within {:.3g}% of its peak"),
     "Component correlation": Tolerance(0.16, "At most {:g} within a record", "{:.3f}"),
-    # ASCE 43's limit. Two recorded pairs in five exceed the one above.
+    # ASCE 43's limit. A third of recorded pairs exceed the one above.
     "Pair's correlation": Tolerance(0.30, "At most {:g} between the horizontals", "{:.3f}"),
     "Polarisation": Tolerance(0.12, "RotD100 over RotD50 within {:g} of 1.225", "{:.3f}"),
     "Arias ratio": Tolerance(2.0, "At most {:g} between a pair's components", "{:.2f}"),

@@ -14,7 +14,7 @@ from gm_pipelines.reports.marks import Label, Panel, Stroke, as_svg
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BAND_COLOUR, GRID_COLOUR, _FRAME_COLOUR = "#eef2f7", "#d5dae1", "#5b6573"
+BAND_COLOUR, GRID_COLOUR = "#eef2f7", "#d5dae1"
 # The page's width in SVG units, and the room round a chart for its text.
 WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 46, 12, 22, 36
 _LABEL_INCHES = 0.22
@@ -116,13 +116,12 @@ class Chart:
         """The chart with its text, in this part of a page."""
         width, height = width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
 
-        def box(first: float, last: float) -> Array:
-            return np.array([(first, 0), (last, 0), (last, height), (first, height), (first, 0)])
-
         strokes, labels = [], [Label(self.title, 0, -7, size=12.5)]
         labels.append(Label(self.x_label, width / 2, height + 28, "middle"))
         if self.band:
-            strokes.append(Stroke(box(*width * self.x.share(self.band)), BAND_COLOUR, style="fill"))
+            first, last = width * self.x.share(self.band)
+            corners = np.array([(first, 0), (last, 0), (last, height), (first, height)])
+            strokes.append(Stroke(corners, BAND_COLOUR, style="fill"))
         for tick, x in zip(self.x.ticks, width * self.x.share(self.x.ticks), strict=True):
             strokes.append(Stroke(np.array([(x, 0), (x, height)]), GRID_COLOUR))
             labels.append(Label(f"{tick:g}", x, height + 13, "middle"))
@@ -132,15 +131,14 @@ class Chart:
         for line in self.lines:
             places = np.c_[width * self.x.share(line.x), height * (1 - self.y.share(line.y))]
             strokes.append(Stroke(places, line.colour, line.width, line.style))
-        first = 12 if "upper" in self.legend else height - 14 * len(self.labelled) + 4
+        highest = 12 if "upper" in self.legend else height - 14 * len(self.labelled) + 4
         on_left = "left" in self.legend
         for row, line in enumerate(self.labelled):
-            y, start = first + 14 * row, 6 if on_left else width - 28
+            y, start = highest + 14 * row, 6 if on_left else width - 28
             sample = [(start + step, y) for step in ((11,) if line.style == "." else (0, 22))]
             strokes.append(Stroke(np.array(sample), line.colour, line.width, line.style))
             x = 33 if on_left else width - 33
             labels.append(Label(line.label, x, y + 4, "start" if on_left else "end"))
-        strokes.append(Stroke(box(0, width), _FRAME_COLOUR, 2.0))  # half of it is clipped
         return Panel(left + _LEFT, top + _TOP, width, height, strokes, labels)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 
-TEXT_COLOUR = "#1c2430"
+TEXT_COLOUR, _FRAME = "#1c2430", "#5b6573"
 _DASH, _GAP = 6, 3
 # A PNG has so many pixels a unit, and its lines are drawn this much finer, to be smooth.
 _PIXELS, _FINER = 1.5, 2
@@ -41,7 +41,7 @@ class Label(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """A rectangle of the page, which clips its strokes. Its marks are placed from its corner."""
+    """A frame on the page, which clips its strokes. Its marks are placed from its corner."""
 
     left: int
     top: int
@@ -77,6 +77,7 @@ def _svg_panel(panel: Panel) -> Iterator[str]:
             paint = f'fill="{colour}"'
         yield f'<path d="{path}" {paint}/>'
     yield "</g></svg>"
+    yield f'<rect width="{panel.width}" height="{panel.height}" fill="none" stroke="{_FRAME}"/>'
     for text, x, y, anchor, size, colour in panel.labels:
         look = f' font-size="{size:g}" fill="{colour}"' * ((size, colour) != (11, TEXT_COLOUR))
         yield f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{look}>{escape(text)}</text>'
@@ -95,6 +96,7 @@ def as_png(panels: Iterable[Panel], width: int, height: int) -> bytes:
         pen = ImageDraw.Draw(fine)
         for stroke in panel.strokes:
             _draw(pen, stroke, _PIXELS * _FINER)
+        pen.rectangle((0, 0, fine.width - 1, fine.height - 1), outline=_FRAME, width=_FINER)
         page.paste(fine.reduce(_FINER), pixels(panel.left, panel.top))
         for text, x, y, anchor, size, colour in panel.labels:
             place, font = pixels(panel.left + x, panel.top + y), _font(0.92 * _PIXELS * size)

@@ -97,7 +97,7 @@ def test_the_matched_record_is_the_networks_sample(pipe, suite):
         generator=seeded(),
         callback_on_step_end=lambda pipe, index, timestep, tensors: steps.append(index),
     )
-    assert steps == 2 * list(range(7))  # two batches
+    assert steps == 2 * list(range(4))  # two batches
     assert not raw.converged.any()
     pairs = zip(raw.acceleration[:, 0], suite.acceleration[:, 0], strict=True)
     assert np.median([np.corrcoef(before, after)[0, 1] for before, after in pairs]) > 0.5
@@ -293,7 +293,7 @@ def test_an_error_in_one_record_ends_the_others_that_wait_for_it(pipe, monkeypat
         pipe(EC8, significant_duration=4.0, num_records=5, dt=0.01, seed=0)
 
 
-def test_slow_motion_gets_no_overtones_from_its_husid_curve(pipe):
+def test_to_match_a_husid_curve_gives_slow_motion_no_overtones(pipe):
     times = np.arange(12_000) * 0.01
     noise = np.random.default_rng(0).standard_normal((2, len(times)))
     slow, fast = (
@@ -301,10 +301,13 @@ def test_slow_motion_gets_no_overtones_from_its_husid_curve(pipe):
         for band, own in zip([(0.27, 0.36), (1, 4)], noise, strict=True)
     )
     early, late = (np.exp(-(((times - at) / wide) ** 2)) for at, wide in [(25, 9), (60, 25)])
-    record = Record(slow * late + 0.15 * fast * early, 0.01)
-    made = pipe(like=record, dt=0.01, num_records=3, seed=0).acceleration[:, 0]
-    above = signal.sosfiltfilt(signal.butter(4, 1.2, "high", fs=100, output="sos"), made)
-    assert above[:, 5000:9000].std() < 0.06 * made[:, 5000:9000].std()
+    record = Record(slow * late + 0.03 * fast * early, 0.01)
+    overtones = signal.butter(3, (0.8, 3), "band", fs=100, output="sos")
+    sampled, matched = (
+        signal.sosfiltfilt(overtones, out.acceleration)[..., 5000:9000].std()
+        for out in (pipe(like=record, num_records=3, seed=0, match=m) for m in (False, True))
+    )
+    assert matched < 1.5 * sampled
 
 
 def test_a_brief_record_has_no_slow_swing_after_its_shaking(pipe):

@@ -101,7 +101,9 @@ def test_a_line_lands_where_its_axes_say():
     )
     frame = svg.find(".//{*}svg")
     width, height = float(frame.get("width")), float(frame.get("height"))
-    steps = np.array(frame.find(".//{*}path").get("d")[1:].split(), float).reshape(-1, 2)
+    steps = np.array(frame.find(".//{*}path[@stroke='red']").get("d")[1:].split(), float).reshape(
+        -1, 2
+    )
     assert (steps.cumsum(0) / 10).tolist() == [[0, height], [width / 2, 0], [width, height / 2]]
 
 

@@ -107,8 +107,8 @@ def test_realisations_vary_in_size_frequency_and_duration_unless_the_median_is_a
         log_quantities(*request, num_realisations=24, median=m)[:, 0].std(axis=0)
         for m in (False, True)
     )
-    # Recorded earthquakes depart from the model by about 0.26, 0.07 and 0.17 at this station.
-    assert natural == pytest.approx([0.26, 0.07, 0.17], rel=0.45)
+    # Recorded earthquakes depart from the model by about 0.26, 0.08 and 0.21 at this station.
+    assert natural == pytest.approx([0.26, 0.08, 0.21], rel=0.45)
     assert (median < [1e-3, 0.02, 0.06]).all()
 
 

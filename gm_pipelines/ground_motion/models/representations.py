@@ -168,14 +168,12 @@ class WhitenedPacket(FourierPrior):
             coefficients = coefficients * np.repeat(np.exp(levels), self.bands, axis=0)
         white = reconstruct(coefficients, self.bands, self.config.wavelet)
         padded = fft.irfft(fft.rfft(white * frame.envelope) * frame.colour)
-        # A close match to a smooth spectrum takes the chance bursts out by itself.
-        if self.config.history_periods and (
-            frame.conditions.detailed or frame.conditions.peaks_free
-        ):
-            padded = self._held_to_history(padded, frame)
         if frame.cells and frame.timing is not None:
+            told = frame.conditions
+            # A close match to a smooth spectrum takes the chance bursts out by itself.
+            if self.config.history_periods and (told.detailed or told.peaks_free):
+                padded = self._held_to_history(padded, frame)
             padded = frame.cells.held(padded, frame.timing, np.abs(frame.colour))
-        if self.config.whitening_floor:
             padded = fft.irfft(fft.rfft(padded) * frame.trim)
         return padded[self._lead : self._lead + frame.conditions.samples]
 

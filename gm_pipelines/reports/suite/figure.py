@@ -43,7 +43,7 @@ def suite_png(summary: SuiteSummary) -> bytes:
     title, top, traces, warning = _contents(summary)
     words = [Label(title, 46, 18, size=13), Label(warning, 46, 662, size=12, colour=LIMIT)]
     charts = panels_of([top], 260, 24) + panels_of([[chart] for chart in traces], 122, 284)
-    return as_png([Panel(0, 0, 1, 1, [], words), *charts], WIDTH, 672)
+    return as_png([Panel(-2, -2, 1, 1, [], words), *charts], WIDTH, 672)
 
 
 def suite_figure(summary: SuiteSummary) -> "Figure":
