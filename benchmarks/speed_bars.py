@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -25,14 +26,15 @@ _ONE_SUITE = """
 import sys, time
 sys.path.insert(0, sys.argv[1])
 import torch, gm_pipelines as gm
+assert gm.__file__.startswith(sys.argv[1]), gm.__file__
 pipe = gm.GroundMotionPipeline.from_pretrained("ground-motion-small")
 site = gm.Spectrum.eurocode8(0.25, "C")
 seconds = []
-for seed in range(6):
+for seed in range(11):
     start, seeded = time.process_time(), torch.Generator().manual_seed(seed)
     pipe(site, significant_duration=14.0, num_records=11, dt=0.01, generator=seeded, **{request})
     seconds.append(time.process_time() - start)
-print(sum(seconds[1:]) / 55)
+print(sum(seconds[1:]) / 110)
 """
 
 
@@ -118,12 +120,15 @@ def released(bench: Bench) -> Iterator[Row]:
         code = _ONE_SUITE.format(request=request)
         return float(process.run([sys.executable, "-P", "-c", code, tree], tree).output)
 
-    then = seconds(bench.released)
-    for label, request, must, aim in (
-        ("A matched record", {}, 1.4, 3),
-        ("With `natural`", {"variability": "natural"}, 1.7, 4),
+    # They share one core at one time, so that a change in the machine's speed falls on all.
+    with ThreadPoolExecutor(3) as pool:
+        earlier = pool.submit(seconds, Path(bench.released).resolve())
+        matched, natural = (pool.submit(seconds, ROOT, variability=v) for v in ("none", "natural"))
+    for label, now, must, aim in (
+        ("A matched record", matched.result(), 1.4, 3),
+        ("With `natural`", natural.result(), 1.7, 4),
     ):
-        now = seconds(ROOT, **request)
+        then = earlier.result()
         yield Row(
             f"{label}, against the release", then / now, "≥", must, aim, "×", _times(now, then)
         )
