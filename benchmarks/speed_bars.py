@@ -155,6 +155,7 @@ def cores(bench: Bench) -> Iterator[Row]:
         print("cores is left out: this machine has one.", file=sys.stderr)
         return
     for name, size, rounds, must, step in (
+        ("response_spectrum", 40, 10, None, ""),
         ("GroundMotionPipeline", 11, 20, 1.7, "default"),
         ("GroundMotionPipeline", 11, 20, 1.7, DT),
         ("GroundMotionPipeline", 200, 3, 1.85, DT),
@@ -168,7 +169,7 @@ def cores(bench: Bench) -> Iterator[Row]:
         usage = process.run([sys.executable, "-m", "benchmarks.speed_cores", *words], ROOT, cores=2)
         one, two = np.mean(json.loads(usage.output), axis=0)
         label = f"Two cores against one: `{name}`, {size} {FUNCTIONS[name][0]}"
-        label += f", {step} step" * bool(step)
+        label = label + f", {step} step" * bool(step) if must else "The machine's own limit"
         yield Row(label, one / two, "≥", must, 1.95, "×", f"{_times(two, one)} of wall time")
 
 

@@ -6,18 +6,29 @@
 import json
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numba
+import numpy as np
 
+from benchmarks.inputs import DT, shaking
 from benchmarks.speed_costs import FUNCTIONS, prepared_call
+from gm_pipelines import response_spectrum
 
 
 def main(name: str, size: str, rounds: str, step: str, model: str, folder: str) -> None:
-    prepared_call(name, FUNCTIONS[name][1], model, Path(folder, "warm-up"))()
+    def prepared(size: int, place: str) -> Callable[..., object]:
+        if name == "response_spectrum":  # compiled code alone: the most that two cores can give
+            periods = np.geomspace(0.05, 4, 10_000)
+            return partial(response_spectrum, [shaking(4000)] * size, DT, periods)
+        return prepared_call(name, size, model, Path(folder, place))
+
+    prepared(min(FUNCTIONS[name][1], int(size)), "warm-up")()
 
     def seconds(round_: int, cores: int) -> float:
-        call = prepared_call(name, int(size), model, Path(folder, f"{round_}-{cores}"))
+        call = prepared(int(size), f"{round_}-{cores}")
         request = {"seed": round_, "dt": None if step == "default" else float(step)} if step else {}
         numba.config.NUMBA_NUM_THREADS, start = cores, time.perf_counter()
         call(**request)
