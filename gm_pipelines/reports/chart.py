@@ -116,8 +116,7 @@ class Chart:
         """The chart with its text, in this part of a page."""
         width, height = width - _LEFT - _RIGHT, height - _TOP - _BOTTOM
 
-        strokes, labels = [], [Label(self.title, 0, -7, size=12.5)]
-        labels.append(Label(self.x_label, width / 2, height + 28, "middle"))
+        strokes, labels = [], []
         if self.band:
             first, last = width * self.x.share(self.band)
             corners = np.array([(first, 0), (last, 0), (last, height), (first, height)])
@@ -139,6 +138,8 @@ class Chart:
             strokes.append(Stroke(np.array(sample), line.colour, line.width, line.style))
             x = 33 if on_left else width - 33
             labels.append(Label(line.label, x, y + 4, "start" if on_left else "end"))
+        labels.append(Label(self.title, 0, -7, size=12.5))
+        labels.append(Label(self.x_label, width / 2, height + 28, "middle"))
         return Panel(left + _LEFT, top + _TOP, width, height, strokes, labels)
 
 
