@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from itertools import product
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gm_pipelines.matching.job import STEPS_A_ROUND, Job, Units, units_now
 from gm_pipelines.physics.threads import map_in_threads
@@ -27,6 +27,7 @@ def match_in_relay(
 ) -> list[Result]:
     """`finish` of each row, once its jobs are done. `settled` has the suite's other records."""
     shown = {row: [Future[Units]() for _ in range(_ROUNDS + 1)] for row in rows}
+    done, results = {row: Future[bool]() for row in rows}, dict[int, Result]()
 
     def seen_by(row: int) -> Sequence[int]:
         return rows if any(job.apart for job in jobs_of(row)) else [row]
@@ -53,27 +54,35 @@ def match_in_relay(
             advance(row, round_, lambda job: STEPS_A_ROUND)
             shown[row][round_ + 1].set_result(units_now(jobs_of(row)))
 
-    def end(row: int) -> Result:
+    def end(row: int) -> None:
         shown[row][_ROUNDS].result()
         advance(row, _ROUNDS, lambda job: job.effort.steps + 1 - job.step)
-        # A rescue moves a record far, so it must mind the later ones too.
-        advance(row, _ROUNDS, lambda job: job.effort.most_steps + 1, all_rows=True)
-        return finish(row)
+        done[row].set_result(all(job.done for job in jobs_of(row)))
 
-    def run(task: tuple[Callable[[int], Any], int]) -> Any:
+    def rescue(row: int) -> None:
+        if not done[row].result():
+            # A rescue moves a record far, so it must mind the later ones too.
+            advance(row, _ROUNDS, lambda job: job.effort.most_steps + 1, all_rows=True)
+            results[row] = finish(row)
+
+    def leave(row: int) -> None:
+        if done[row].result():
+            results[row] = finish(row)
+
+    def run(task: tuple[Callable[[int], None], int]) -> None:
         try:
-            return task[0](task[1])
+            task[0](task[1])
         except BaseException:
-            for future in shown[task[1]]:  # or later rows would wait for ever
+            for future in (*shown[task[1]], done[task[1]]):  # or others would wait for ever
                 future.cancel()
             raise
 
-    # Preparing holds the GIL and stepping does not, so they take turns. The ends are brief, and
-    # come last, so that no core is left alone with a whole record.
+    # Preparing holds the GIL and stepping does not, so they take turns. What is brief comes last,
+    # so that no core is left alone with a whole record, or with a rescue.
     ahead = [(prepare, row) for row in rows]
     turns = [task for k, row in enumerate(rows) for task in (*ahead[k + 1 : k + 2], (step, row))]
-    tasks = [ahead[0], *turns, *((end, row) for row in rows)]
-    return map_in_threads(run, tasks)[-len(rows) :]
+    map_in_threads(run, [ahead[0], *turns, *product((end, rescue, leave), rows)])
+    return [results[row] for row in rows]
 
 
 def _prepare(components: list[tuple[int, int]], job: Job) -> None:

@@ -1,7 +1,7 @@
 """What a smooth spectrum and a duration leave open, and a small diffusion model that draws it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +16,8 @@ from gm_pipelines.ground_motion.models.details_denoiser import DetailsDenoiser
 from gm_pipelines.ground_motion.models.history import SHARES, History
 from gm_pipelines.physics.arrays import Array
 
+#: Peaks and troughs are what smoothing over this many octaves takes from a spectrum.
+TREND_OCTAVES = 0.5
 _ROWS = 4  # the record's own, and up to three components
 _STRIDE = 8
 _FEATURES = 2 * (len(PERIODS) // _STRIDE + 3) + 5
@@ -62,7 +64,8 @@ class DetailsModel(FittedModel):
     shape of the grid of `Cells`. `burst_coupling` is the correlation that the packet's level noise
     has between two horizontals, and between a horizontal and the vertical. `spread` widens the
     draws, since a network varies less than the recordings that it has not seen. `multistep` is
-    its scheduler's.
+    its scheduler's. Much of a narrow peak is lost on its way through the Fourier prior and the
+    match of a suite's mean, so `sharpening` adds that many times the narrow part of the peaks.
     """
 
     @register_to_config
@@ -81,6 +84,7 @@ class DetailsModel(FittedModel):
         duration_range: Sequence[float] = (1.0, 180.0),
         burst_coupling: Sequence[float] = (0.8, 0.4),
         multistep: bool = False,
+        sharpening: float = 0.0,
     ) -> None:
         super().__init__()
         self._shapes = {
@@ -170,7 +174,12 @@ class DetailsModel(FittedModel):
         batch = {key: np.array([one[key] for one in inputs]) for key in inputs[0]}
         steps = self.config.noise_levels
         scores = sample(self.network, self.scheduler(), torch.from_numpy(noise), batch, steps)
-        return list(map(self.decode, self.config.spread * scores.cpu().double().numpy(), inputs))
+        drawn = map(self.decode, self.config.spread * scores.cpu().double().numpy(), inputs)
+        return [replace(each, peaks=self._sharpened(each.peaks)) for each in drawn]
+
+    def _sharpened(self, peaks: Array) -> Array:
+        broad = np.log([smooth_spectrum(own, TREND_OCTAVES) for own in np.exp(peaks)])
+        return peaks + self.config.sharpening * (peaks - broad)
 
     def _scores(self, parts: Mapping[str, Array], features: Array) -> Array:
         scores = np.zeros(self.sample_shape)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gm_pipelines.ground_motion.models.cells import Cells
 from gm_pipelines.ground_motion.models.conditions import Conditions, at_model_rate, smooth_spectrum
-from gm_pipelines.ground_motion.models.details import Details, is_pair, pace_of
+from gm_pipelines.ground_motion.models.details import TREND_OCTAVES, Details, is_pair, pace_of
 from gm_pipelines.ground_motion.models.history import SHARES, History
 from gm_pipelines.ground_motion.models.representations import WhitenedPacket
 from gm_pipelines.ground_motion.models.statistics import RecordingStatistics
@@ -23,8 +23,6 @@ from gm_pipelines.training.task import Row
 
 _LONGEST_SAMPLES = 320 * ROWS
 _QUIET_SECONDS = (1.5, 4.0)
-# Peaks and troughs are what smoothing over this many octaves takes from a spectrum.
-_TREND_OCTAVES = 0.5
 _SUBSET_SHARE, _DETAILED_SHARE = 0.25, 0.35
 
 
@@ -117,7 +115,7 @@ def details_of(
     cells = [frame.cells for frame in frames if frame.cells]
     timing = np.array(list(map(Cells.timing, cells, padded)))
 
-    trends = np.array([smooth_spectrum(c.sa, _TREND_OCTAVES) for c in true])
+    trends = np.array([smooth_spectrum(c.sa, TREND_OCTAVES) for c in true])
     polarisation = np.zeros_like(timing[0])
     if is_pair(true):
         polarisation = cells[0].polarisation(padded[0], padded[1])
