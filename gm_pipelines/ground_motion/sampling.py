@@ -3,9 +3,8 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain
-from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +16,7 @@ from gm_pipelines.ground_motion.plan import Plan
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.drift import remove_drift
 from gm_pipelines.physics.processing import resample, taper, to_length
-from gm_pipelines.physics.threads import map_in_threads
+from gm_pipelines.physics.threads import started
 from gm_pipelines.physics.units import DT
 
 if TYPE_CHECKING:
@@ -43,13 +42,11 @@ def draw(
     generators: Sequence[np.random.Generator],
     latents: Array | None = None,
 ) -> Callable[[int], Array]:
-    """Run the networks, and give what turns the sample of a row into (components, time)."""
+    """Start the networks, and give what turns the sample of a row into (components, time)."""
     if latents is not None:  # they stand for all of a record's chance, its details' too
         generators = [np.random.default_rng(_seed_of(noise[..., 0])) for noise in latents]
     drawn = pipe.details.draw([plan.told for plan in plans], generators) if pipe.details else None
     packet, frame_of = pipe.representation, cache(pipe.representation.frame)
-    made: dict[int, tuple[Sequence[Frame], Array]] = {}
-    in_turn = Lock()
 
     def start(row: int) -> tuple[Sequence[Frame], Array]:
         """The record's frames, and the noise that its components start from."""
@@ -63,18 +60,20 @@ def draw(
             noise = coupled(noise, frames, drawn[row], packet.bands, bursts)
         return frames, noise
 
-    def sample(rows: Sequence[int]) -> None:
-        with in_turn:  # this is mostly Python, at which two threads are slower than one
-            frames, noise = zip(*map(start, rows), strict=True)
+    def sample(rows: Sequence[int]) -> dict[int, tuple[Sequence[Frame], Array]]:
+        frames, noise = zip(*map(start, rows), strict=True)
         samples = _denoised(pipe, network, np.concatenate(noise), list(chain(*frames)))
-        made.update(zip(rows, zip(frames, np.split(samples, len(rows)), strict=True), strict=True))
+        return dict(zip(rows, zip(frames, np.split(samples, len(rows)), strict=True), strict=True))
 
     def ground(row: int) -> Array:
         decode, plan = packet.decode_sample if network else packet.decode_prior, plans[row]
-        parts = zip(*made.pop(row), strict=True)
+        parts = zip(*batch_of[row]().pop(row), strict=True)
         return np.array([_delivered(pipe, decode(x, frame), frame, plan) for frame, x in parts])
 
-    map_in_threads(sample, _batches(pipe, plans))
+    # The caller needs the first row first, so it samples that batch while helpers do the others.
+    batch_of = {}
+    for rows in _batches(pipe, plans):
+        batch_of |= dict.fromkeys(rows, started(partial(sample, rows), now=0 not in rows))
     return ground
 
 

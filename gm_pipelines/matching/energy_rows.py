@@ -5,7 +5,7 @@ import numpy as np
 from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import brief_kernel
+from gm_pipelines.physics.compiled import brief_kernel, kernel
 from gm_pipelines.physics.drift import drift_conditions
 from gm_pipelines.physics.intensity import fourier_amplitude, mean_period
 from gm_pipelines.physics.processing import fade
@@ -156,7 +156,7 @@ def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[A
     return wanted, largest / _dot(acceleration, acceleration)
 
 
-@brief_kernel
+@kernel
 def _update(
     rows: Array,
     values: Array,

@@ -97,7 +97,7 @@ def peak_rows(
     return rows[:count]
 
 
-@brief_kernel
+@kernel
 def convolve(signals: Array, pulse: Array) -> Array:
     """`numpy.convolve` of each row in its "same" mode, several times faster for a short pulse."""
     result, half = np.zeros(signals.shape, np.float32), len(pulse) // 2

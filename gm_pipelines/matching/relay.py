@@ -77,11 +77,16 @@ def match_in_relay(
                 future.cancel()
             raise
 
+    def lead(row: int) -> None:
+        prepare(row)
+        step(row)
+
     # Preparing holds the GIL and stepping does not, so they take turns. What is brief comes last,
     # so that no core is left alone with a whole record, or with a rescue.
-    ahead = [(prepare, row) for row in rows]
-    turns = [task for k, row in enumerate(rows) for task in (*ahead[k + 1 : k + 2], (step, row))]
-    map_in_threads(run, [ahead[0], *turns, *product((end, rescue, leave), rows)])
+    first, *rest = rows
+    ahead = [(prepare, row) for row in rest]
+    turns = [task for k, row in enumerate(rest) for task in (*ahead[k + 1 : k + 2], (step, row))]
+    map_in_threads(run, [(lead, first), *ahead[:1], *turns, *product((end, rescue, leave), rows)])
     return [results[row] for row in rows]
 
 

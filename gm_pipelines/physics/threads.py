@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -103,6 +103,20 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> lis
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(items))]
+
+
+def started(work: Callable[[], Result], now: bool = True) -> Callable[[], Result]:
+    """What gives the result of `work`, which is done once: by the first to ask or, if it starts
+    `now`, by a helper of `side_by_side`."""
+    lock, once = threading.Lock(), cache(work)
+
+    def result() -> Result:
+        with lock:
+            return once()
+
+    if now and (pools := _pools.get()) and pools[0]:
+        pools[0].submit(copy_context().run, result)
+    return result
 
 
 def can_fork() -> bool:

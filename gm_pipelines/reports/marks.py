@@ -4,6 +4,7 @@ A report holds hundreds of small charts, which matplotlib would take minutes to 
 import it takes longer than to match a suite.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from html import escape
@@ -66,7 +67,7 @@ def _svg_panel(panel: Panel) -> Iterator[str]:
     yield '<g transform="scale(.1)" fill="none" stroke-linejoin="round">'
     for points, colour, width, style in panel.strokes:
         steps = np.diff(np.rint(10 * points).astype(int), axis=0, prepend=0)
-        path = "m" + " ".join(map(str, steps.ravel().tolist()))
+        path = "m" + json.dumps(steps.ravel().tolist(), separators=(" ", ""))[1:-1]
         paint = f'stroke="{colour}" stroke-width="{10 * width:g}"'
         if style == ".":
             path = "".join(f"m{x} {y}h0" for x, y in steps.tolist())

@@ -12,6 +12,7 @@ import numpy as np
 from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.tables import write_csv
+from gm_pipelines.matching.block import blocks_of
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import SELECTED
 from gm_pipelines.reports.suite.summary import Seed
@@ -153,17 +154,18 @@ def _write(
     lines: dict[str, str],
     progress: Progress,
 ) -> Suite:
-    request, rows, motions = writer.manifest.request, [], []
+    request, digits = writer.manifest.request, max(2, len(str(len(members))))
     target = recorded_target(request)
+    motions = [member.scaled(f"{n:0{digits}d}") for n, member in enumerate(members, start=1)]
     with progress_bar(len(members), "Writing", progress) as bar:
-        for number, member in enumerate(members, start=1):
-            motion = member.scaled(f"{number:0{max(2, len(str(len(members))))}d}")
-            writer.add([Entry(motion, target)], judged=False)
-            motions.append(motion)
-            for record in motion.components if member.entry else ():
-                writer.summary.seeds[record.name] = Seed(None, member.factor, ())
-            rows.append(member.row(motion.name))
-            bar.update()
+        for block in blocks_of(len(members)):
+            writer.add([Entry(motions[row], target) for row in block], judged=False)
+            bar.update(len(block))
+    rows = []
+    for member, motion in zip(members, motions, strict=True):
+        for record in motion.components if member.entry else ():
+            writer.summary.seeds[record.name] = Seed(None, member.factor, ())
+        rows.append(member.row(motion.name))
     writer.manifest.source["members"] = rows
     writer.write_manifest()
     writer.summary.judge()
