@@ -49,6 +49,11 @@ class BasePipeline(DiffusionPipeline):
             self.denoiser.trained_for = sampling.noise_process(self.scheduler)
 
     @property
+    def device(self) -> torch.device:
+        """Where it samples. To say so, diffusers would walk through every layer of every part."""
+        return next(self.denoiser.parameters()).device
+
+    @property
     def unet(self) -> nn.Module:
         return self.denoiser.unet
 

@@ -12,7 +12,7 @@ from gm_pipelines.physics.processing import fade
 from gm_pipelines.physics.spectra import log_grid
 from gm_pipelines.targets.spectrum import Spectrum
 
-_STIFF_PERIODS_PER_DECADE, _LOOSE_PERIODS_PER_DECADE = 24, 40
+_STIFF_PERIODS_PER_DECADE, _LOOSE_PERIODS_PER_DECADE = 36, 50
 LOOSE_RANGE = (0.01, LONGEST_PERIOD)
 # Outside the band Sa may stray further above than below, since it dips between these periods.
 _LOOSE_BOUNDS, _PGA_BOUNDS = (0.99, 1.09), (0.99, 1.01)

@@ -21,7 +21,7 @@ STEPS_A_ROUND = 8
 
 _LIGHT = Effort(coarse_steps=0, steps=10, momentum=0.5, most_steps=40)
 _EFFORTS = {
-    "tight": Effort(most_steps=62, peaks=3),
+    "tight": Effort(periods_per_decade=310, most_steps=62, peaks=3),
     "jagged": replace(_LIGHT, periods_per_decade=60, tolerable=0.2),
     # The suite decides when these end.
     "drawn": replace(

@@ -25,6 +25,7 @@ _DECAY = 3.6
 _IDLE_SWEEPS = 3
 # Rows that conflict make full projections circle; partial ones settle between them.
 _RELAXATION = 0.7
+_STRIDE = 64
 
 
 @kernel
@@ -47,13 +48,35 @@ def influence_table(
     values = np.empty(total, np.float32)
     for k, period in enumerate(periods):
         offset, length, phases = layout[k]
-        response = oscillator.history(pulse, dt, period, dampings[k], length, phases)
+        response = _ringing(pulse, dt, period, dampings[k], length, phases)
         for phase in range(phases):
-            row = values[offset + phase * length :]
+            row, own = values[offset + phase * length :], response[phase::phases][::-1]
             for n in range(length):
                 # Fading the oldest part keeps a step out of the correction.
-                row[n] = response[(length - 1 - n) * phases + phase] * min(1.0, 5.0 * n / length)
+                row[n] = own[n] * min(1.0, n * (5.0 / length))
     return values, layout
+
+
+@kernel
+def _ringing(
+    pulse: Array, dt: float, period: float, damping: float, samples: int, substeps: int
+) -> Array:
+    """`oscillator.history`, faster: in free vibration, two strides give the next as vector code."""
+    known = min(samples, len(pulse) + 2 + 2 * _STRIDE)
+    response, turn = np.empty(samples * substeps), 2 * np.pi / period * _STRIDE * dt / substeps
+    for n, value in enumerate(oscillator.history(pulse, dt, period, damping, known, substeps)):
+        response[n] = value
+    decay = np.exp(-damping * turn)
+    gain = 2 * decay * np.cos(turn * np.sqrt(1 - damping**2))
+    for first in range(known * substeps, len(response), _STRIDE):
+        new, last, older = (
+            response[first:],
+            response[first - _STRIDE :],
+            response[first - 2 * _STRIDE :],
+        )
+        for n in range(min(_STRIDE, len(new))):
+            new[n] = gain * last[n] - decay**2 * older[n]
+    return response
 
 
 def new_rows(offsets: Array, starts: Array, lengths: Array | int, softness: float) -> Array:

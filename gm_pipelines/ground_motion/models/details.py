@@ -174,12 +174,14 @@ class DetailsModel(FittedModel):
         batch = {key: np.array([one[key] for one in inputs]) for key in inputs[0]}
         steps = self.config.noise_levels
         scores = sample(self.network, self.scheduler(), torch.from_numpy(noise), batch, steps)
-        drawn = map(self.decode, self.config.spread * scores.cpu().double().numpy(), inputs)
-        return [replace(each, peaks=self._sharpened(each.peaks)) for each in drawn]
+        return list(map(self.decode, self.config.spread * scores.cpu().double().numpy(), inputs))
 
-    def _sharpened(self, peaks: Array) -> Array:
-        broad = np.log([smooth_spectrum(own, TREND_OCTAVES) for own in np.exp(peaks)])
-        return peaks + self.config.sharpening * (peaks - broad)
+    def sharpened(self, details: Details) -> Details:
+        """With peaks that leave a record's spectrum as rough as recorded ones are."""
+        broad = np.log([smooth_spectrum(own, TREND_OCTAVES) for own in np.exp(details.peaks)])
+        return replace(
+            details, peaks=details.peaks + self.config.sharpening * (details.peaks - broad)
+        )
 
     def _scores(self, parts: Mapping[str, Array], features: Array) -> Array:
         scores = np.zeros(self.sample_shape)
