@@ -5,14 +5,16 @@ in time, and `pulse` its spectrum at high frequency.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from gm_pipelines.matching import projection
-from gm_pipelines.matching.energy_rows import EnergyRows
+from gm_pipelines.matching.energy_rows import EnergyRows, EnergyTables, energy_rows, shortfalls
 from gm_pipelines.matching.goals import SpectralGoal
 from gm_pipelines.physics.arrays import Array
+from gm_pipelines.physics.compiled import kernel
 from gm_pipelines.physics.drift import LONGEST_PERIOD
 from gm_pipelines.physics.processing import local_power, taper_ends
 from gm_pipelines.targets.target import Energy
@@ -22,6 +24,18 @@ _ENVELOPE_SECONDS, _LEAST_FREEDOM = 1.5, 0.01
 _PULSE_SECONDS = 0.2
 # A band that the record lacks can still be given motion, if the target asks for it.
 _LEAST_GAIN = 0.003
+
+
+class Tables(NamedTuple):
+    """What compiled code needs of a `Corrector`. A lone component's `energies` come twice."""
+
+    dt: float
+    pool: Array
+    freedom: Array
+    pulse: Array
+    correction: Array
+    energies: tuple[EnergyTables, EnergyTables]
+    pair_limit: float
 
 
 class Corrector:
@@ -36,11 +50,10 @@ class Corrector:
         pair_limit: float,
         recording: Array | None,
     ) -> None:
-        self.dt, self.samples = dt, ground.shape[1]
+        self.samples = ground.shape[1]
         power = local_power(ground, dt, _ENVELOPE_SECONDS)
         freedom = taper_ends(np.sqrt(power + _LEAST_FREEDOM**2), dt)
-        self.freedom, self.pulse = freedom.astype(np.float32), _pulse(ground, dt)
-        self.correction = np.zeros(ground.shape, np.float32)
+        pulse, correction = _pulse(ground, dt), np.zeros(ground.shape, np.float32)
         rests = np.zeros(ground.shape) if recording is None else recording
         slowest = max(spectral.longest_period, LONGEST_PERIOD)
         slowest = spectral.slowest_motion if recording is None else slowest
@@ -48,14 +61,15 @@ class Corrector:
             EnergyRows(a, dt, goal, onset, freedom, slowest, correlation_limits, rest)
             for a, goal, onset, rest in zip(ground, energies, onsets, rests, strict=True)
         ]
-        self.pair_limit = pair_limit
         # Every row points into one pool, of which each component keeps its own part up to date.
         sizes = [energy.values.size for energy in self.energies]
-        self.pool, self.layout = projection.influence_table(
-            self.pulse, dt, spectral.periods, spectral.dampings, self.samples, sum(sizes)
+        pool, self.layout = projection.influence_table(
+            pulse, dt, spectral.periods, spectral.dampings, self.samples, sum(sizes)
         )
-        for index, energy in enumerate(self.energies):
-            energy.place(self.pool, sum(sizes[:index]), index)
+        own = [energy.place(pool, sum(sizes[:k]), k) for k, energy in enumerate(self.energies)]
+        self.tables = Tables(
+            dt, pool, freedom.astype(np.float32), pulse, correction, (own[0], own[-1]), pair_limit
+        )
 
     def keep_from(self, others: Sequence[Array]) -> None:
         """Give the records, each of unit norm, that the correlation limits speak of."""
@@ -63,29 +77,44 @@ class Corrector:
             for values, other in zip(energy.values[energy.others], others, strict=False):
                 values[: len(other)] = other[: self.samples]
 
-    def change(
-        self, ground: Array, peaks: Array, bounds: Array, active: Array, momentum: float
-    ) -> Array:
-        """What to add to `ground`, starting from `momentum` times the last correction.
+    def update_floors(self, ground: Array) -> None:
+        for energy, acceleration in zip(self.energies, ground, strict=True):
+            energy.update_floors(acceleration, self.tables.pulse)
 
-        `peaks` and `bounds` are those of `projection.peak_rows`, for the `active` oscillators.
-        """
-        layout, lead = self.layout[active], len(self.pulse) // 2
-        rows = [projection.peak_rows(peaks, bounds, layout, lead, self.dt, self.samples)]
-        smoothed = projection.convolve(ground, self.pulse)
-        for index, energy in enumerate(self.energies):
-            partner = ground[0] if index else ground[0, :0]
-            rows.append(energy.rows(ground[index], smoothed[index], partner, self.pair_limit))
-        projection.project(
-            self.pool, np.concatenate(rows), self.freedom, self.correction, momentum, _SWEEPS
-        )
-        return projection.convolve(self.correction, self.pulse)
-
-    def misfit(self, ground: Array) -> float:
-        return max(map(EnergyRows.misfit, self.energies, ground))
+    def under_floors(self, ground: Array) -> float:
+        return max(map(EnergyRows.under_floors, self.energies, ground))
 
     def settle(self, ground: Array) -> Array:
         return np.array(list(map(EnergyRows.settle, self.energies, ground)))
+
+
+@kernel
+def change(
+    tables: Tables, ground: Array, peaks: Array, bounds: Array, layout: Array, momentum: float
+) -> Array:
+    """What to add to `ground`, starting from `momentum` times the last correction.
+
+    `peaks`, `bounds` and `layout` are those of `projection.peak_rows`.
+    """
+    dt, pool, freedom, pulse, correction, energies, pair_limit = tables
+    rows = projection.peak_rows(peaks, bounds, layout, len(pulse) // 2, dt, len(freedom))
+    smoothed = projection.convolve(ground, pulse)
+    for c in range(len(ground)):
+        partner = ground[0, : c * len(freedom)]
+        more = energy_rows(energies[c], ground[c], smoothed[c], partner, pair_limit)
+        rows = np.concatenate((rows, more))
+    projection.project(pool, rows, freedom, correction, momentum, _SWEEPS)
+    return projection.convolve(correction, pulse)
+
+
+@kernel
+def energy_misfit(tables: Tables, ground: Array) -> float:
+    """The largest miss of a quadratic condition, as a share of the energy."""
+    largest = 0.0
+    for c in range(len(ground)):
+        own = tables.energies[c]
+        largest = max(largest, shortfalls(own.quadratic, own.totals, ground[c])[1])
+    return largest
 
 
 def _pulse(ground: Array, dt: float) -> Array:

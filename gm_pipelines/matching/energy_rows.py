@@ -1,11 +1,13 @@
 """One component's conditions on energy, drift and correlation, made linear about its samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, new_rows
+from gm_pipelines.matching.projection import FIRST, HIGH, LOW, OFFSET, SOFTNESS, convolve, new_rows
 from gm_pipelines.matching.strong_phase import StrongPhaseRows
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import brief_kernel, kernel
+from gm_pipelines.physics.compiled import kernel
 from gm_pipelines.physics.drift import drift_conditions
 from gm_pipelines.physics.intensity import fourier_amplitude, mean_period
 from gm_pipelines.physics.processing import fade
@@ -25,6 +27,22 @@ _LARGEST_CHANGE = 0.3
 # ramps of these widths, as shares of the duration.
 _RAMPS = (0.08, 0.3)
 _FLOOR_SOFTNESS = 0.05
+
+
+class EnergyTables(NamedTuple):
+    """What compiled code needs of an `EnergyRows`."""
+
+    rows: Array
+    values: Array
+    linear: Array
+    at_rest: Array
+    correlation_limits: Array
+    quadratic: Array
+    rounded: Array
+    totals: Array
+    edges: Array
+    shares: Array
+    energy: float
 
 
 class EnergyRows:
@@ -73,9 +91,9 @@ class EnergyRows:
         self.values = np.zeros((self.floors.stop + len(self.quadratic) + 2, samples), np.float32)
         self.values[: len(self.linear)] = self.linear
         starts = np.zeros(len(self.values) - 1)
-        self._rows = new_rows(np.arange(len(starts)) * samples, starts, samples, _FIRM)
-        self._rows[self.others, SOFTNESS] *= 10
-        self._rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
+        self.rows = new_rows(np.arange(len(starts)) * samples, starts, samples, _FIRM)
+        self.rows[self.others, SOFTNESS] *= 10
+        self.rows[self.floors, SOFTNESS] = _FLOOR_SOFTNESS
         self.edges, self.shares = np.zeros(1, np.int64), np.zeros(0)
         if goal.husid:
             period = mean_period(*fourier_amplitude(acceleration, dt))
@@ -84,39 +102,25 @@ class EnergyRows:
             self.shares = np.diff(husid.shares)
             first, lengths = self.edges[:-1], np.diff(self.edges)
             bins = new_rows(len(starts) * samples + first, first, lengths, _BIN_SOFTNESS)
-            self._rows = np.concatenate([self._rows, bins])
+            self.rows = np.concatenate([self.rows, bins])
 
-    def place(self, pool: Array, offset: int, component: int) -> None:
+    def place(self, pool: Array, offset: int, component: int) -> EnergyTables:
         """From now on, keep the values in the `pool`, from `offset` on."""
         own = pool[offset : offset + self.values.size].reshape(self.values.shape)
         own[:], self.values = self.values, own
-        self._rows[:, OFFSET] += offset
-        self._rows[:, FIRST + component] = 1
+        self.rows[:, OFFSET] += offset
+        self.rows[:, FIRST + component] = 1
+        return EnergyTables(*(getattr(self, name) for name in EnergyTables._fields))
 
-    def misfit(self, acceleration: Array) -> float:
-        """The largest miss of a quadratic condition, as a share of the energy."""
-        under = self.strong.misfit(acceleration, self.dt) if self.strong else 0.0
-        return _shortfalls(self.quadratic, self.totals, acceleration)[1] + under
+    def under_floors(self, acceleration: Array) -> float:
+        return self.strong.misfit(acceleration, self.dt) if self.strong else 0.0
 
-    def rows(self, acceleration: Array, smoothed: Array, partner: Array, limit: float) -> Array:
-        """Bring `values` up to date, and return the rows that point into it.
-
-        `smoothed` is the record through the correction's filter. `partner`, unless it is empty,
-        is a component that is being matched at the same time, to correlate within `limit`.
-        """
+    def update_floors(self, acceleration: Array, pulse: Array) -> None:
+        """The only rows that `energy_rows` leaves as they are."""
         if self.strong:
-            values = self.values[self.floors]
+            values, smoothed = self.values[self.floors], convolve(acceleration[None], pulse)[0]
             centre, play = self.strong.rows(values, acceleration, smoothed, self.dt)
-            self._rows[self.floors, LOW], self._rows[self.floors, HIGH] = (
-                centre - play,
-                centre + play,
-            )
-        linear = self.linear, self.at_rest, self.correlation_limits
-        quadratic = self.quadratic, self.rounded, self.totals
-        bins = self.edges, self.shares, self.energy
-        return _update(
-            self._rows, self.values, acceleration, smoothed, partner, limit, linear, quadratic, bins
-        )
+            self.rows[self.floors, LOW], self.rows[self.floors, HIGH] = centre - play, centre + play
 
     def settle(self, acceleration: Array) -> Array:
         """Meet the exact conditions to rounding. The loop has left them all but met."""
@@ -127,14 +131,14 @@ class EnergyRows:
             scale = np.sqrt(directions**2 @ self.freedom)[:, None]
             moves = directions * self.freedom / scale
             gradients = np.concatenate([linear, 2 * self.quadratic * acceleration])
-            shortfalls = _shortfalls(self.quadratic, self.totals, acceleration)[0]
-            wanted = np.concatenate([linear @ (self.rest - acceleration), shortfalls])
+            lacking = shortfalls(self.quadratic, self.totals, acceleration)[0]
+            wanted = np.concatenate([linear @ (self.rest - acceleration), lacking])
             effects = gradients @ moves.T / scale + 1e-9 * np.eye(len(moves))
             acceleration = acceleration + np.linalg.solve(effects, wanted / scale[:, 0]) @ moves
         return acceleration
 
 
-@brief_kernel
+@kernel
 def _dot(first: Array, second: Array) -> float:
     total = 0.0
     for n in range(len(second)):
@@ -142,8 +146,8 @@ def _dot(first: Array, second: Array) -> float:
     return total
 
 
-@brief_kernel
-def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[Array, float]:
+@kernel
+def shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[Array, float]:
     """What one step may ask of each quadratic, and the largest whole miss over the energy."""
     wanted, largest = np.empty(len(totals)), 0.0
     for k in range(len(totals)):
@@ -157,31 +161,25 @@ def _shortfalls(quadratic: Array, totals: Array, acceleration: Array) -> tuple[A
 
 
 @kernel
-def _update(
-    rows: Array,
-    values: Array,
-    acceleration: Array,
-    smoothed: Array,
-    partner: Array,
-    partner_limit: float,
-    linear: tuple[Array, Array, Array],
-    quadratic: tuple[Array, Array, Array],
-    bins: tuple[Array, Array, float],
+def energy_rows(
+    tables: EnergyTables, acceleration: Array, smoothed: Array, partner: Array, partner_limit: float
 ) -> Array:
+    """Bring the values up to date, and return the rows that point into them.
+
+    `smoothed` is the record through the correction's filter. `partner`, unless it is empty, is a
+    component that is being matched at the same time.
+    """
+    rows, values, drifts, at_rest, limits, exact, rounded, totals, edges, shares, energy = tables
+
     def hold(k: int, centre: float, play: float) -> None:
         rows[k, LOW], rows[k, HIGH] = centre - play, centre + play
 
-    (drifts, at_rest, limits), (exact, rounded, totals), (edges, shares, energy) = (
-        linear,
-        quadratic,
-        bins,
-    )
     power, last = _dot(acceleration, acceleration), len(values) - 1
     for k in range(len(drifts)):
         hold(k, at_rest[k] - _dot(drifts[k], acceleration), 0.0)
     for k in range(len(drifts), len(drifts) + len(limits)):
         hold(k, -_dot(values[k], acceleration), limits[k - len(drifts)] * np.sqrt(power))
-    wanted, first = _shortfalls(exact, totals, acceleration)[0], last - 1 - len(totals)
+    wanted, first = shortfalls(exact, totals, acceleration)[0], last - 1 - len(totals)
     for k in range(len(totals)):
         hold(first + k, wanted[k], 0.0)
         for n in range(len(smoothed)):

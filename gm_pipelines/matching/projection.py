@@ -11,7 +11,7 @@ import numpy as np
 
 from gm_pipelines.physics import oscillator
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import brief_kernel, kernel
+from gm_pipelines.physics.compiled import kernel
 
 # Columns of a row: where its values lie in the pool and in the record, how it weighs the two
 # components, its bounds, and how far it gives way, as a share of its own squared norm.
@@ -86,7 +86,7 @@ def new_rows(offsets: Array, starts: Array, lengths: Array | int, softness: floa
     return rows
 
 
-@brief_kernel
+@kernel
 def peak_rows(
     peaks: Array, bounds: Array, layout: Array, lead: int, dt: float, samples: int
 ) -> Array:

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gm_pipelines.matching import shaping
-from gm_pipelines.matching.corrector import Corrector
+from gm_pipelines.matching.corrector import Corrector, energy_misfit
 from gm_pipelines.matching.goals import SpectralGoal
+from gm_pipelines.matching.steps import Oscillators, Run, take_steps
 from gm_pipelines.physics.arrays import Array
-from gm_pipelines.physics.compiled import brief_kernel
 from gm_pipelines.physics.intensity import husid_curve
 from gm_pipelines.physics.oscillator import largest_peaks
 from gm_pipelines.physics.processing import taper_ends
@@ -23,17 +23,13 @@ from gm_pipelines.targets.target import Energy
 
 # Each oscillator's largest peaks, down to this share of the target, are all held under it.
 _RIVAL = 0.9
-_COARSE_STRIDE = 3
 # Rows start soft, while peaks still jump about, and stiffen by this factor each step.
 _FIRST_SOFTNESS, _LAST_SOFTNESS, _STIFFENING = 0.3, 0.015, 0.55
-_OUT_OF_BAND_LOOSENESS = 4.0
 _MOMENTUM_RAMP_STEPS = 5
-# An error beyond this stiffens its row and, in a rescue, lifts its rivals.
-_NOTABLE_ERROR = 0.01
 _RESCUE_LIFT, _RESCUE_MOMENTUM, _RESCUE_CYCLE = 2.0, 0.95, 12
 # In a rescue, the bounds beyond the band's long end give way by this share.
 _RESCUE_GIVE = 0.05
-_WORST_ERROR_WEIGHT = 0.3
+_UNJUDGED = 1e30
 # A long rescue seldom gains, so the tolerable error grows by one part in this many a step, to this.
 _PATIENCE_STEPS, _MOST_YIELD = 48, 0.35
 # The coda starts at this share of the energy, and is quiet under this share of the target.
@@ -63,12 +59,17 @@ class Effort:
     def limited_to(self, steps: int | None) -> "Effort":
         return self if steps is None else replace(self, most_steps=steps)
 
-    def lift_and_momentum(self, step: int) -> tuple[float, float]:
-        if step < self.steps:
-            lift = self.lift * (step < self.coarse_steps)
-            return lift, self.momentum * min(1, step / _MOMENTUM_RAMP_STEPS)
-        shaking = (step - self.steps) % _RESCUE_CYCLE < _RESCUE_CYCLE / 2
-        return _RESCUE_LIFT * shaking, _RESCUE_MOMENTUM
+    def at(self, step: int) -> tuple[float, float, float, float]:
+        """A row of the `schedule` of a `Run`."""
+        softness, late = max(_FIRST_SOFTNESS * _STIFFENING**step, _LAST_SOFTNESS), step - self.steps
+        if late < 0:
+            lift, tolerable = self.lift * (step < self.coarse_steps), 0.0
+            momentum = self.momentum * min(1, step / _MOMENTUM_RAMP_STEPS)
+        else:
+            lift = _RESCUE_LIFT * (late % _RESCUE_CYCLE < _RESCUE_CYCLE / 2)
+            momentum = _RESCUE_MOMENTUM
+            tolerable = self.tolerable * (1 + min(late / _PATIENCE_STEPS, _MOST_YIELD))
+        return softness, lift, momentum, 2 * _UNJUDGED if step >= self.most_steps else tolerable
 
 
 class Solver:
@@ -98,13 +99,15 @@ class Solver:
         self._corrector: Corrector | None = None
         self._peaks: Array | None = None
         self._ends = np.full(len(goal.rows), seed.shape[1])
-        self._best, self._cost, self._worst = seed, np.inf, np.inf
+        self._best, self._scores = np.zeros(seed.shape), np.full(2, _UNJUDGED)
 
     @property
     def sa(self) -> Array:
         """Of the ground as it stands, for every row of the goal."""
         if self._peaks is None:
-            self._peaks = self._measure(self.goal)
+            goal = self.goal
+            rows, followed = (goal.periods, goal.dampings), (self.effort.peaks, _RIVAL * goal.upper)
+            self._peaks = largest_peaks(self.ground, self.dt, *rows, *followed, self._ends)
         return self._peaks[:, 0, 0]
 
     def shape(self, balance: Array | None = None) -> None:
@@ -141,54 +144,65 @@ class Solver:
         self._corrector.keep_from(others)
 
     def advance(self, steps: int, keep_best: bool = True) -> None:
-        assert self._corrector
-        effort = self.effort
-        for step in range(self.step, self.step + steps):
-            coarse = step < min(effort.coarse_steps, effort.most_steps)
-            if step == effort.steps:
+        effort, last = self.effort, self.step + steps
+        fine_from = min(effort.coarse_steps, effort.most_steps)
+        # Floors and a recording's band need Python between one step and the next.
+        singly = self.recording is not None or any(e.strong_phase for e in self.energies)
+        while self.step < last and not self.done:
+            if self.step == effort.steps:
                 self.goal = self.goal.widened(_RESCUE_GIVE)
-            goal = self.goal.share(_COARSE_STRIDE, step) if coarse else self.goal
-            peaks = self._measure(goal) if self._peaks is None or coarse else self._peaks
-            lift, momentum = effort.lift_and_momentum(step)
-            softness = max(_FIRST_SOFTNESS * _STIFFENING**step, _LAST_SOFTNESS)
-            bounds, mean, worst = _bounds(
-                peaks, goal.target, goal.lower, goal.upper, goal.in_band, softness, lift, coarse
-            )
-            if keep_best and not coarse:
-                cost = mean + _WORST_ERROR_WEIGHT * worst + self.misfit
-                if cost < self._cost:
-                    self._best, self._cost, self._worst = self.ground, cost, worst
-                patience = 1 + min((step - effort.steps) / _PATIENCE_STEPS, _MOST_YIELD)
-                self.done = step >= effort.steps and self._worst < patience * effort.tolerable
-            if self.done or step == effort.most_steps:
-                self.done = True
-                return
-            change = self._corrector.change(self.ground, peaks, bounds, goal.rows, momentum)
-            if self.recording is not None and len(change) == 2:
-                # Lowering a pair's peaks takes most from its stronger component.
-                moved = self.ground + change
-                change = np.sqrt(self._shares / _energy_shares(moved)) * moved - self.ground
-            self.ground, self._peaks, self.step = (
-                self.ground + self._confine(change),
-                None,
-                step + 1,
-            )
-            self.ground[:, 0] = self.ground[:, -1] = 0
+            ends = last, fine_from, effort.steps, self.step + singly
+            self._run(min(end for end in ends if end > self.step), self.step < fine_from, keep_best)
 
     @property
     def misfit(self) -> float:
         """The largest miss of a condition on the energy, as a share of it."""
-        return self._corrector.misfit(self.ground) if self._corrector else np.inf
+        corrector = self._corrector
+        assert corrector
+        return energy_misfit(corrector.tables, self.ground) + corrector.under_floors(self.ground)
 
     def result(self) -> Array:
         assert self._corrector
-        return self._corrector.settle(self._best if self._cost < np.inf else self.ground)
+        return self._corrector.settle(self._best if self._scores[0] < _UNJUDGED else self.ground)
 
-    def _measure(self, goal: SpectralGoal) -> Array:
-        rows, rivals = (goal.periods, goal.dampings), _RIVAL * goal.upper
-        return largest_peaks(
-            self.ground, self.dt, *rows, self.effort.peaks, rivals, self._ends[goal.rows]
+    def _run(self, end: int, coarse: bool, keep_best: bool) -> None:
+        corrector, before, goal = self._corrector, self.ground, self.goal
+        assert corrector
+
+        def oscillators(turn: int) -> Oscillators:
+            own = goal.share(3, self.step + turn) if coarse else goal
+            bounds, rows = (own.target, own.lower, own.upper, own.in_band), own.rows
+            followed = _RIVAL * own.upper, self._ends[rows], corrector.layout[rows]
+            return Oscillators(*bounds, own.periods, own.dampings, *followed)
+
+        first, judged = oscillators(0), keep_best and not coarse
+        rotates = coarse and end > self.step + 1
+        run = Run(
+            (first, oscillators(1), oscillators(2)) if rotates else (first, first, first),
+            np.array(list(map(self.effort.at, range(self.step, end)))),
+            self.effort.peaks,
+            coarse,
+            judged,
+            corrector.under_floors(before) if judged else 0.0,
         )
+        corrector.update_floors(before)
+        peaks = np.zeros((0, 0, 0)) if self._peaks is None or coarse else self._peaks
+        ground = before.copy()
+        taken = take_steps(run, corrector.tables, ground, peaks, self._best, self._scores)
+        self.step += taken
+        self.done = self.step < end
+        if taken:
+            self.ground, self._peaks = self._as_a_recording(before, ground), None
+
+    def _as_a_recording(self, before: Array, after: Array) -> Array:
+        """The step, kept to the band and to the ratio of a pair if the record is a recording."""
+        if self.recording is None:
+            return after
+        if len(after) == 2:  # lowering a pair's peaks takes most from its stronger component
+            after = np.sqrt(self._shares / _energy_shares(after)) * after
+        after = before + self._confine(after - before)
+        after[:, 0] = after[:, -1] = 0
+        return after
 
     def _cut_short(self) -> None:
         """Follow an oscillator into the coda only if it might peak there."""
@@ -203,30 +217,3 @@ class Solver:
 def _energy_shares(ground: Array) -> Array:
     energies = (ground**2).sum(axis=1, keepdims=True)
     return energies / energies.sum()
-
-
-@brief_kernel
-def _bounds(
-    peaks: Array,
-    target: Array,
-    lower: Array,
-    upper: Array,
-    in_band: Array,
-    softness: float,
-    lift: float,
-    coarse: bool,
-) -> tuple[Array, float, float]:
-    """The `bounds` of `projection.peak_rows`, then the mean error in the band and the worst."""
-    errors, bounds = np.empty(len(target)), np.empty((len(target), 5))
-    total, count, worst = 0.0, 0, 0.0
-    for k in range(len(target)):
-        errors[k] = max(lower[k] - peaks[k, 0, 0], peaks[k, 0, 0] - upper[k], 0.0) / target[k]
-        total, count = total + errors[k] * in_band[k], count + in_band[k]
-    for k in range(len(target)):
-        looseness = 1.0 if in_band[k] else _OUT_OF_BAND_LOOSENESS
-        worst = max(worst, errors[k] / looseness)
-        urgency = min(errors[k] / max(_NOTABLE_ERROR, 2 * total / count), 3.0)
-        bounds[k, 0], bounds[k, 1], bounds[k, 2] = lower[k], upper[k], _RIVAL * upper[k]
-        bounds[k, 3] = softness * looseness / (1 + urgency**2)
-        bounds[k, 4] = lift if coarse or errors[k] > _NOTABLE_ERROR else 0.0
-    return bounds, total / count, worst

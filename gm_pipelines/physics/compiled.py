@@ -9,8 +9,6 @@ from numba.core import event
 # the kernel was just compiled or came from the cache. A seed would then give two suites.
 _OPTIONS = {"cache": True, "fastmath": True, "error_model": "numpy", "forceinline": True}
 kernel = njit(nogil=True, **_OPTIONS)
-# To take the lock back from another thread can cost more than a brief kernel does.
-brief_kernel = njit(**_OPTIONS)
 inlined = njit(inline="always")
 
 
