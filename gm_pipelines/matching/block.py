@@ -24,8 +24,9 @@ from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.target import Target
 
 _COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
-# A code objects to the company that a record keeps, which takes more draws to mend.
-_DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_FOR_A_CODE = 3, 8, 16
+# A code objects to the company that a record keeps, and half of all draws miss one of several
+# dampings: both take more draws.
+_DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_WHEN_HARD = 3, 8, 16
 # How far beyond the band a recording is changed. The second is for one so strong there that Sa
 # inside could not come down.
 _REACHES = (1.8, 5.0)
@@ -75,7 +76,8 @@ class Block:
         rows = pending = list(range(len(self.targets)))
         first = self.targets[0]
         coupled = first.fit in TIED
-        most = _DRAWS_FOR_A_CODE if self.request.rules and not coupled else _MOST_DRAWS
+        hard = (self.request.rules or first.dampings) and not coupled
+        most = _DRAWS_WHEN_HARD if hard else _MOST_DRAWS
         for attempt in range(most if first.generated else len(_REACHES)):
             drawn = self._attempt(pending, draw(pending), attempt)
             parts = [part for new in drawn.values() for part in new.assessments]
