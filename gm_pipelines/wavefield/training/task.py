@@ -28,18 +28,19 @@ from gm_pipelines.wavefield.training.stacks import fit_stacks
 _FROM_THE_DATA = dict.fromkeys(
     ("window", "low_corner", "high_corner", "max_distance_km", "components")
 )
+_EVEN_WEIGHT = 0.23
 RECIPES = {
     "wavefield-small": Recipe(
         task="wavefield",
         scheduler="dpm-third-order",
-        steps=1200,
+        steps=2000,
         batch_size=32,
         learning_rate=3e-3,
         weight_decay=0.05,
-        ema_decay=0.99,
-        log_sigma_mean=0.4,
-        log_sigma_std=1.3,
-        checkpoint_every=600,
+        ema_decay=0.995,
+        log_sigma_mean=1.0,
+        log_sigma_std=1.4,
+        checkpoint_every=1000,
         model={
             "widths": (48, 64),
             "layers_per_block": 1,
@@ -95,15 +96,20 @@ def _examples(prior: Any, gather: Gather, weights: list[Array] | None) -> Iterat
         expected = replace(expected, p_times=gather.p_times, s_times=prior.s_times(gather.p_times))
         expected = prior.with_peaks(expected, np.log10(prior.axis.peaks(motion[:, 0])))
     measured, known = prior.measure(motion, expected), recorded[..., None, None]
+    weight = known
     if prior.follows_p:
         shared = prior.event_scores(known * (measured - expected.spectrograms))
         expected = prior.with_event(expected, shared)
+        # Strong cells count for more, since they make a trace's duration and its frequencies.
+        strength = 10**expected.spectrograms
+        strength /= strength.mean(axis=(-2, -1), keepdims=True)
+        weight = known * (_EVEN_WEIGHT + (1 - _EVEN_WEIGHT) * strength)
     # The vertical's residual stands in for a missing component's, where the loss has no weight.
     residuals = (measured - expected.spectrograms) / prior.cells("scale")
     arrays = {
         "clean": np.where(known, residuals, residuals[:, :1]),
         "expected": expected.spectrograms,
-        "weight": known,
+        "weight": weight,
     }
     for i, path in enumerate(paths):
         yield {"path": path} | {key: x[i].astype(np.float16) for key, x in arrays.items()}
