@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 _MODULE_OF = {
     "EDMHeunScheduler": "diffusion.edm_heun",

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
 
 #: Turns noise and conditions into the representation's samples.
+#: The frames and the network's sample of each row.
+Samples = dict[int, tuple[Sequence[Frame], Array]]
 Network = Callable[..., torch.Tensor]
 
 # Columns of the coefficient map in one batch of the network: this many stay in a CPU's cache.
@@ -62,7 +64,7 @@ def draw(
             noise = coupled(noise, frames, drawn[row], packet.bands, bursts)
         return frames, noise
 
-    def sample(rows: Sequence[int]) -> dict[int, tuple[Sequence[Frame], Array]]:
+    def sample(rows: Sequence[int]) -> Samples:
         frames, noise = zip(*map(start, rows), strict=True)
         samples = _denoised(pipe, network, np.concatenate(noise), list(chain(*frames)))
         return dict(zip(rows, zip(frames, np.split(samples, len(rows)), strict=True), strict=True))
@@ -73,7 +75,7 @@ def draw(
         return np.array([_delivered(pipe, decode(x, frame), frame, plan) for frame, x in parts])
 
     # The caller needs the first row first, so it samples that batch while helpers do the others.
-    batch_of = {}
+    batch_of: dict[int, Callable[[], Samples]] = {}
     for rows in _batches(pipe, plans):
         batch_of |= dict.fromkeys(rows, started(partial(sample, rows), now=0 not in rows))
     return ground

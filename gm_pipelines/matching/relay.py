@@ -73,8 +73,9 @@ def match_in_relay(
         try:
             task[0](task[1])
         except BaseException:
-            for future in (*shown[task[1]], done[task[1]]):  # or others would wait for ever
+            for future in shown[task[1]]:  # or others would wait for ever
                 future.cancel()
+            done[task[1]].cancel()
             raise
 
     def lead(row: int) -> None:

@@ -1,5 +1,7 @@
 """Drawn details: their representations against closed forms, and what the bundled model draws."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from gm_pipelines import HusidCurve, Spectrum, intensity_measures
 from gm_pipelines.evaluation.triplets import TRIPLET_FEATURE_NAMES, triplet_features
 from gm_pipelines.ground_motion.detailing import coupled, detailed_frames
 from gm_pipelines.ground_motion.models.cells import STEP, Cells
+from gm_pipelines.ground_motion.models.conditions import PERIODS
 from gm_pipelines.ground_motion.models.history import History
 from gm_pipelines.ground_motion.plan import plan_record
 from gm_pipelines.physics.intensity import husid_curve
@@ -90,6 +93,17 @@ def test_every_drawn_history_has_the_stated_timing(
     assert [c.significant_duration for c in curves] == pytest.approx([duration, duration, upward])
     assert all(c.length <= plan.conditions[0].husid.length for c in curves)
     assert onset is None or [c.onset for c in curves] == pytest.approx([onset] * 3)
+
+
+def test_sharpening_deepens_narrow_peaks_and_leaves_a_slope(ground_motion_pipe):
+    model = ground_motion_pipe.details
+    details = planned(ground_motion_pipe, 0, significant_duration=10.0)[1]
+    octaves = np.log2(PERIODS / PERIODS[0])
+    slope, ripple = 0.05 * octaves, 0.1 * np.sin(2 * np.pi * octaves / 0.4)
+    (peaks,) = model.sharpened(replace(details, peaks=(slope + ripple)[None])).peaks
+    expected = slope + (1 + model.config.sharpening) * ripple
+    assert model.config.sharpening > 0
+    assert peaks[:100] == pytest.approx(expected[:100], abs=1e-3)
 
 
 def test_coupled_noise_stays_white_and_takes_the_drawn_correlations(ground_motion_pipe):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 from scipy.optimize import minimize
 
 from gm_pipelines.matching import projection
@@ -43,3 +44,17 @@ def test_a_row_is_the_gradient_of_its_peak(period):
     nudged = ground + 1e-3 * projection.convolve(gradient[None], pulse)
     change = (peaks(nudged) - peaks(ground))[0, 0, 0]
     assert change == pytest.approx(1e-3 * gradient @ gradient, rel=0.05)
+
+
+@pytest.mark.parametrize(("period", "damping"), [(0.3, 0.02), (1.0, 0.05), (6.0, 0.2)])
+def test_the_table_rings_as_an_oscillator_does_long_after_the_pulse(period, damping):
+    pulse, omega = np.float32([0, 0.25, 0.5, 0.25, 0]), 2 * np.pi / period
+    table, [(_, length, _)] = projection.influence_table(
+        pulse, 0.01, np.array([period]), np.array([damping]), 3000, 0
+    )
+    oscillator = [omega**2], [1, 2 * damping * omega, omega**2]
+    ground = np.pad(pulse, (0, length - len(pulse)))
+    expected = signal.lsim(oscillator, ground, 0.01 * np.arange(length))[1]
+    unfaded = int(0.75 * length)
+    found = table[:length][::-1][:unfaded]
+    assert np.abs(found) == pytest.approx(np.abs(expected[:unfaded]), abs=1e-4 * expected.max())

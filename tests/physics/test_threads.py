@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import sys
+import threading
 import time
 
 import pytest
@@ -34,6 +35,28 @@ def test_threads_stop_at_an_error_and_raise_the_earliest(three_cores):
     with pytest.raises(IndexError, match="0"):
         map_in_threads(work, range(100))
     assert len(started) <= 3
+
+
+def test_work_that_is_started_is_done_once_and_by_a_helper(three_cores):
+    workers, begun = [], threading.Event()
+
+    def work():
+        workers.append(threading.current_thread())
+        begun.set()
+        time.sleep(0.02)
+        return 7
+
+    with threads.side_by_side():
+        result = threads.started(work)
+        assert begun.wait(10)
+        assert map_in_threads(lambda _: result(), range(3)) == [7, 7, 7]
+    assert len(workers) == 1
+    assert workers[0] is not threading.current_thread()
+
+
+def test_started_work_raises_its_error_to_whoever_asks(three_cores):
+    with threads.side_by_side(), pytest.raises(ZeroDivisionError):
+        threads.started(lambda: 1 / 0)()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely.")

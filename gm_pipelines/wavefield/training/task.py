@@ -28,6 +28,7 @@ from gm_pipelines.wavefield.training.stacks import fit_stacks
 _FROM_THE_DATA = dict.fromkeys(
     ("window", "low_corner", "high_corner", "max_distance_km", "components")
 )
+# The share of the loss that all cells of a spectrogram have alike.
 _EVEN_WEIGHT = 0.23
 RECIPES = {
     "wavefield-small": Recipe(
