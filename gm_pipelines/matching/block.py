@@ -25,8 +25,9 @@ from gm_pipelines.targets.target import Target
 
 _COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
 # A code objects to the company that a record keeps, and half of all draws miss one of several
-# dampings: both take more draws.
-_DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_WHEN_HARD = 3, 8, 16
+# dampings: both take more draws. One record alone can afford more still, and may need them, since
+# at a nuclear rule's longest periods as few as a fifth of triplets converge.
+_DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_WHEN_HARD, _DRAWS_FOR_THE_LAST = 3, 8, 16, 32
 # How far beyond the band a recording is changed. The second is for one so strong there that Sa
 # inside could not come down.
 _REACHES = (1.8, 5.0)
@@ -74,11 +75,8 @@ class Block:
         gives its recording. That is left to the thread that matches it.
         """
         rows = pending = list(range(len(self.targets)))
-        first = self.targets[0]
-        coupled = first.fit in TIED
-        hard = (self.request.rules or first.dampings) and not coupled
-        most = _DRAWS_WHEN_HARD if hard else _MOST_DRAWS
-        for attempt in range(most if first.generated else len(_REACHES)):
+        coupled, attempt = self.targets[0].fit in TIED, 0
+        while pending and attempt < self._most_attempts(len(pending)):
             drawn = self._attempt(pending, draw(pending), attempt)
             parts = [part for new in drawn.values() for part in new.assessments]
             if shared := [str(r) for r in block_readings(parts, self.targets) if r.missed]:
@@ -89,9 +87,17 @@ class Block:
                 self.kept[row] = (
                     new if coupled else min(self.kept.get(row, new), new, key=Draw.badness)
                 )
-            if not (pending := self._pending(rows if coupled else pending, attempt + 1)):
-                break
+            attempt += 1
+            pending = self._pending(rows if coupled else pending, attempt)
         return [self.kept[row] for row in rows]
+
+    def _most_attempts(self, pending: int) -> int:
+        first = self.targets[0]
+        if not first.generated:
+            return len(_REACHES)
+        if first.fit in TIED or not (self.request.rules or first.dampings):
+            return _MOST_DRAWS
+        return _DRAWS_WHEN_HARD if pending > 1 else _DRAWS_FOR_THE_LAST
 
     def _jobs(self, attempt: int, row: int, seed: Recording) -> list[Job]:
         target, steps = self.targets[row], self.request.max_matching_steps
