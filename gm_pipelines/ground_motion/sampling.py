@@ -22,9 +22,9 @@ from gm_pipelines.physics.units import DT
 if TYPE_CHECKING:
     from gm_pipelines.ground_motion.pipeline import GroundMotionPipeline
 
-#: Turns noise and conditions into the representation's samples.
 #: The frames and the network's sample of each row.
 Samples = dict[int, tuple[Sequence[Frame], Array]]
+#: Turns noise and conditions into the representation's samples.
 Network = Callable[..., torch.Tensor]
 
 # Columns of the coefficient map in one batch of the network: this many stay in a CPU's cache.

@@ -16,9 +16,10 @@ from gm_pipelines.matching.block import blocks_of, ties_records, with_components
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.threads import can_fork, map_in_forks
 from gm_pipelines.reports.html import Block, Table
+from gm_pipelines.reports.suite.figure import over_its_seed
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import ADJUSTED
-from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, Seed, Sketch
+from gm_pipelines.reports.suite.summary import MOST_SHOWN, Examined, Seed
 from gm_pipelines.suites.files import Paths, SuiteFiles, fields_for_components
 from gm_pipelines.suites.folder import Entry, Progress, Suite, SuiteWriter, Written, progress_bar
 from gm_pipelines.suites.manifest import MANIFEST, Exports, Manifest, checksums
@@ -68,7 +69,7 @@ def match_suite(
             block = adjust([motions[row] for row in rows], request)
             written = writer.write(list(map(_entry, block)))
             return [
-                (files, _seeds_of(motion, files[1], sketched=row < MOST_SHOWN))
+                (files, _seeds_of(motion, files[1], shown=row < MOST_SHOWN))
                 for row, motion, files in zip(rows, block, written, strict=True)
             ]
 
@@ -108,10 +109,13 @@ def _entry(matched: MatchedMotion) -> Entry:
     return Entry(with_components(matched.motion, marked), matched.target, matched.misses)
 
 
-def _seeds_of(matched: MatchedMotion, examined: Examined, sketched: bool) -> dict[str, Seed]:
+def _seeds_of(matched: MatchedMotion, examined: Examined, shown: bool) -> dict[str, Seed]:
+    """Their pictures are drawn here, so that the report leaves no core idle."""
     return {
-        part.name: Seed(Sketch.of(own.seed) if sketched else None, own.factor, own.correlations)
-        for part, own in zip(examined.measured.components, matched.channels, strict=True)
+        record.name: Seed(
+            over_its_seed(record, own.seed) if shown else None, own.factor, own.correlations
+        )
+        for record, own in zip(examined.motion.components, matched.channels, strict=True)
     }
 
 

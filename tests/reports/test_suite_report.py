@@ -18,7 +18,7 @@ from gm_pipelines.io.recordings import Recording
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.reports.chart import Axis, Chart, Line, to_svg
 from gm_pipelines.reports.marks import as_png
-from gm_pipelines.reports.suite.figure import suite_figure, trace_charts
+from gm_pipelines.reports.suite.figure import over_its_seed, suite_figure, trace_charts
 from gm_pipelines.reports.suite.page import SYNTHETIC, suite_report
 from gm_pipelines.reports.suite.spectra import SuiteSpectra
 from gm_pipelines.reports.suite.stripes import stripes_report
@@ -207,16 +207,18 @@ def test_a_pulse_is_shown_with_its_period():
 def test_every_table_says_which_records_are_recorded():
     descriptions = ["synthetic record", "", "", ""]
     summary = scaled_copies(CODE.target, [1, 2, 3, 4], description=descriptions)
-    seed = Sketch.of(Record(5 * SHAKING, 0.01))
-    summary.seeds = {"r1": Seed(None, 2.0, ()), "r2": Seed(seed, 1.5, (0.9, 0.8, 0.7))}
+    seed = Record(5 * SHAKING, 0.01)
+    picture = over_its_seed(Record(3 * SHAKING, 0.01), seed)
+    summary.seeds = {"r1": Seed(None, 2.0, ()), "r2": Seed(picture, 1.5, (0.9, 0.8, 0.7))}
     rows, page = summary_rows(summary), page_of(summary)
     origins = ["generated", "recorded", "recorded and matched", "not stated"]
     assert [row["origin"] for row in rows] == origins
     assert [row["scale_factor"] for row in rows] == [None, 2.0, 1.5, None]
     assert len({tuple(row) for row in rows}) == 1
     assert all(f"<td>{origin}</td>" in page for origin in origins)
-    assert "r2: recorded and matched, scaled by 1.5" in page
-    for chart in trace_charts(summary.sketches[2], seed=seed):
+    assert "r2: recorded and matched, scaled by 1.5. The scaled seed is orange." in page
+    assert picture.uri in page
+    for chart in trace_charts(summary.sketches[2], seed=Sketch.of(seed)):
         assert chart.lines[0].y == pytest.approx(5 / 3 * chart.lines[1].y)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gm_pipelines.physics.arrays import Array
 from gm_pipelines.physics.intensity import FOURIER_FREQUENCIES
+from gm_pipelines.physics.record import Record
 from gm_pipelines.reports.chart import WIDTH, Axis, Chart, Line, panels_of
 from gm_pipelines.reports.html import Picture
 from gm_pipelines.reports.marks import Label, Panel, as_png
@@ -87,6 +88,10 @@ def trace_charts(sketch: Sketch, named: bool = False, seed: Sketch | None = None
         label = "Time (s)" * (not named or quantity.startswith("Displacement"))
         charts.append(Chart(title, label, lines, Axis(0, times[-1]), Axis(-reach, reach)))
     return charts
+
+
+def over_its_seed(record: Record, seed: Record) -> Picture:
+    return Picture.of_charts([trace_charts(Sketch.of(record), seed=Sketch.of(seed))], 180, "")
 
 
 def _line(sketch: Sketch, x: Array, y: Array) -> Line:

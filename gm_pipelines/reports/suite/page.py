@@ -216,9 +216,10 @@ def _histories(summary: SuiteSummary) -> Iterator[Block]:
     for sketch, origin in zip(summary.sketches, origins, strict=False):
         caption, seed = f"{sketch.name}: {origin}", summary.seeds.get(sketch.name)
         caption += f", scaled by {seed.factor:.3g}" if seed else ""
-        caption += ". The scaled seed is orange." if seed and seed.sketch else ""
-        charts = trace_charts(sketch, seed=seed.sketch if seed else None)
-        yield Picture.of_charts([charts], 180 if seed and seed.sketch else 150, caption)
+        if seed and seed.picture:
+            yield seed.picture._replace(caption=f"{caption}. The scaled seed is orange.")
+        else:
+            yield Picture.of_charts([trace_charts(sketch)], 150, caption)
 
 
 def _only_first(shown: int, count: int) -> str:

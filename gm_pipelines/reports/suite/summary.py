@@ -24,6 +24,7 @@ from gm_pipelines.physics.intensity import (
 )
 from gm_pipelines.physics.record import Record
 from gm_pipelines.physics.units import GRAVITY
+from gm_pipelines.reports.html import Picture
 from gm_pipelines.targets.codes import Asce7, Code
 from gm_pipelines.targets.codes.rules import with_pulses
 from gm_pipelines.targets.findings import Finding, failures
@@ -72,10 +73,10 @@ class Sketch:
 class Seed:
     """A recording as it was, times `factor`, and its correlations with what it became.
 
-    Those are of acceleration, velocity and displacement. One that was only scaled has no sketch.
+    Those are of acceleration, velocity and displacement. One that was only scaled has no picture.
     """
 
-    sketch: Sketch | None
+    picture: Picture | None
     factor: float
     correlations: tuple[float, ...]
 
