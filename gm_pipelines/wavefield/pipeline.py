@@ -29,9 +29,10 @@ from gm_pipelines.wavefield.realisations import Realisation, realisations_of
 
 SPECTROGRAMS = ("network", "path", "mean")
 
-_BLOCK = 64  # traces made at once
-_TASK = 5  # blocks of the same receivers that one thread makes in a row
-_FEWEST_FOR_FORKS = 250  # traces
+# Traces made at once. A larger block needs less of Python's lock, but a job should have a few.
+_BLOCK, _FEWEST_BLOCKS = (64, 128), 4
+_TASK = 320  # traces at the same receivers that one thread makes in a row
+_FEWEST_FOR_FORKS = 2000  # traces
 _LAST_FRAMES = 5  # P must come this long before the end
 
 
@@ -172,9 +173,11 @@ class WavefieldPipeline(BasePipeline):
         arrivals = np.full((2, *size), np.nan)
         paths = {r.source: r.source.paths(positions, prior.covered.centre) for r in wanted}
         stacks = {source: self._station_stacks(each) for source, each in paths.items()}
-        together, chosen = max(1, _BLOCK // len(positions)), dict[int, Tensor]()
-        runs = groupby(range(len(wanted)), lambda i: (wanted[i].source, i // (together * _TASK)))
-        even = ceil(len(positions) / ceil(len(positions) / _BLOCK))  # so that threads end together
+        at_once = int(np.clip(ceil(size[0] * size[1] / _FEWEST_BLOCKS), *_BLOCK))
+        together, chosen = max(1, at_once // len(positions)), dict[int, Tensor]()
+        in_a_row = together * (_TASK // at_once)
+        runs = groupby(range(len(wanted)), lambda i: (wanted[i].source, i // in_a_row))
+        even = ceil(len(positions) / ceil(len(positions) / at_once))  # so that threads end together
         tasks = [
             (source, numbers, slice(first, first + even))
             for source, numbers in [(source, list(run)) for (source, _), run in runs]

@@ -123,7 +123,7 @@ def test_sites_vary_only_away_from_the_stations(bundled):
 
 
 def test_a_receiver_gets_the_same_in_any_block_and_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(wavefield, "_BLOCK", 2)
+    monkeypatch.setattr(wavefield, "_BLOCK", (2, 2))
     results = []
     for count in (1, 2):
         monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
@@ -135,7 +135,7 @@ def test_a_receiver_gets_the_same_in_any_block_and_on_any_number_of_threads(monk
 
 
 def test_forks_give_what_one_core_does(monkeypatch):
-    monkeypatch.setattr(wavefield, "_BLOCK", 2)
+    monkeypatch.setattr(wavefield, "_BLOCK", (2, 2))
     monkeypatch.setattr(wavefield, "_FEWEST_FOR_FORKS", 1)
     outputs = []
     for cores in (1, 2):
