@@ -63,7 +63,13 @@ def _start_thread() -> None:
 
 def unthreaded_blas() -> AbstractContextManager:
     """Its threads would spin on the cores that ours need, and sum in another order."""
-    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+    return _unthreaded(_libraries(len(sys.modules)).select(user_api="blas"))
+
+
+def _unthreaded(libraries: ThreadpoolController) -> AbstractContextManager:
+    """After a fork, to set even the same limit starts OpenBLAS's threads, which spin for 0.1 s."""
+    threaded = [each["filepath"] for each in libraries.info() if each["num_threads"] != 1]
+    return libraries.select(filepath=threaded).limit(limits=1)
 
 
 @lru_cache(1)
@@ -179,10 +185,11 @@ def map_in_processes(
     chunks = iter(lambda: list(islice(unsent, chunk)), [])
     context = multiprocessing.get_context(start)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (work, threads))
-    try:
-        yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, ahead * workers))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with unthreaded_blas():
+        try:
+            yield from chain.from_iterable(map_ahead(pool, _do_task, chunks, ahead * workers))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(work: Callable[[Any], Any], threads: int) -> None:
@@ -192,7 +199,7 @@ def _start_worker(work: Callable[[Any], Any], threads: int) -> None:
     # Ctrl-C reaches every process; only the parent answers it, by cleaning up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _libraries(len(sys.modules)).limit(limits=1)
+    _unthreaded(_libraries(len(sys.modules)))
     _keep_torch_to_one_thread()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -14,7 +14,7 @@ from gm_pipelines.io.recordings import Recording, group_components
 from gm_pipelines.matching.adjust import MatchedMotion, adjust
 from gm_pipelines.matching.block import blocks_of, ties_records, with_components
 from gm_pipelines.physics.record import Record
-from gm_pipelines.physics.threads import can_fork, map_in_forks
+from gm_pipelines.physics.threads import can_fork, map_in_forks, unthreaded_blas
 from gm_pipelines.reports.html import Block, Table
 from gm_pipelines.reports.suite.figure import over_its_seed
 from gm_pipelines.reports.suite.inputs import describe_target
@@ -58,7 +58,7 @@ def match_suite(
     request = SuiteRequest(spectrum, num_records=len(headers), **fields)
     _check_inputs(request, headers, paths, Path(out))
 
-    with reading(paths), staged_folder(out, overwrite) as folder:
+    with reading(paths), staged_folder(out, overwrite) as folder, unthreaded_blas():
         source = {"recordings": checksums(paths)}
         writer = SuiteWriter(
             folder, Manifest(command="match", source=source, exports=exports, request=request)

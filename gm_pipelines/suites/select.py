@@ -13,6 +13,7 @@ from gm_pipelines import limits
 from gm_pipelines.io.atomic import reading, staged_folder
 from gm_pipelines.io.tables import write_csv
 from gm_pipelines.matching.block import blocks_of
+from gm_pipelines.physics.threads import unthreaded_blas
 from gm_pipelines.reports.suite.inputs import describe_target
 from gm_pipelines.reports.suite.page import SELECTED
 from gm_pipelines.reports.suite.summary import Seed
@@ -69,7 +70,7 @@ def select_suite(
     if Path(out).resolve().is_relative_to(root.resolve()):
         raise ValueError("`out` lies inside the library, which would then hold the scaled copies.")
     inputs = [root, *([flatfile] if flatfile else [])]
-    with reading(inputs), staged_folder(out, overwrite) as folder:
+    with reading(inputs), staged_folder(out, overwrite) as folder, unthreaded_blas():
         index = Library.open(
             Shelf(root, units, dt, split), spectrum.damping, flatfile, progress, cache
         )

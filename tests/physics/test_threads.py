@@ -3,9 +3,12 @@ import os
 import sys
 import threading
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gm_pipelines import Spectrum
 from gm_pipelines.physics import threads
@@ -66,6 +69,18 @@ def test_forks_run_a_closure_in_other_processes(three_cores):
     assert [value for value, _ in results] == list(range(10, 15))
     assert os.getpid() not in {process for _, process in results}
     assert not multiprocessing.active_children()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely.")
+def test_a_fork_starts_no_threads_for_blas_and_the_caller_gets_its_own_back(three_cores):
+    def foreign_threads(_):
+        with threads.unthreaded_blas():
+            np.ones((300, 300)) @ np.ones((300, 300))
+        return len(list(Path("/proc/self/task").iterdir())) - threading.active_count()
+
+    with threadpool_limits(2, "blas"):
+        assert list(map_in_forks(foreign_threads, range(3))) == [0, 0, 0]
+        assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {2}
 
 
 @pytest.mark.parametrize("workers", [1, 2])
