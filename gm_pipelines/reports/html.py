@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -73,8 +74,8 @@ class Picture(NamedTuple):
 Block = str | Verdict | Table | Facts | Code | Picture
 
 
-def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: str = "") -> str:
-    """The page, to be saved as UTF-8. `sections` maps each heading, or "", to any blocks."""
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -85,10 +86,13 @@ def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: s
     environment.filters.update(
         kind=lambda block: type(block).__name__, text=cell_text, numeric_columns=numeric_columns
     )
+    return environment.get_template("page.html")
+
+
+def render_page(title: str, sections: Mapping[str, Iterable[Block]], subtitle: str = "") -> str:
+    """The page, to be saved as UTF-8. `sections` maps each heading, or "", to any blocks."""
     filled = {heading: found for heading, blocks in sections.items() if (found := list(blocks))}
-    return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, sections=filled, version=__version__
-    )
+    return _template().render(title=title, subtitle=subtitle, sections=filled, version=__version__)
 
 
 def cell_text(value: object) -> str:
