@@ -156,12 +156,12 @@ def cores(bench: Bench) -> Iterator[Row]:
         return
     for name, size, rounds, must, step in (
         ("response_spectrum", 40, 10, None, ""),
-        ("GroundMotionPipeline", 11, 20, 1.7, "default"),
-        ("GroundMotionPipeline", 11, 20, 1.7, DT),
-        ("GroundMotionPipeline", 200, 3, 1.85, DT),
-        ("WavefieldPipeline", 500, 6, 1.6, ""),
-        ("match_suite", 30, 5, 1.6, ""),
-        ("select_suite", 600, 4, 1.6, ""),
+        ("GroundMotionPipeline", 11, 50, 1.7, "default"),
+        ("GroundMotionPipeline", 11, 50, 1.7, DT),
+        ("GroundMotionPipeline", 200, 4, 1.85, DT),
+        ("WavefieldPipeline", 500, 15, 1.6, ""),
+        ("match_suite", 30, 15, 1.6, ""),
+        ("select_suite", 600, 15, 1.6, ""),
     ):
         size, rounds = (min(size, 20), 1) if bench.quick else (size, rounds)
         model = bench.wavefield_model if name == "WavefieldPipeline" else bench.model

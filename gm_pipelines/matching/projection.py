@@ -28,7 +28,6 @@ _RELAXATION = 0.7
 _STRIDE = 64
 
 
-@kernel
 def influence_table(
     pulse: Array, dt: float, periods: Array, dampings: Array, samples: int, spare: int
 ) -> tuple[Array, Array]:
@@ -37,15 +36,20 @@ def influence_table(
     Returns the values, after `spare` free ones, and for each oscillator their offset, length and
     number of phases. Each phase is for a peak that falls a little further between two samples.
     """
-    layout = np.empty((len(periods), 3), np.int64)
-    total = spare
-    for k, period in enumerate(periods):
-        ringing = _DECAY * period / (2 * np.pi * dampings[k]) / dt
-        length = len(pulse) + int(min(ringing, samples + period / dt))
-        phases = min(int(np.ceil(_PHASES_PER_PERIOD * dt / period)), _MOST_PHASES)
-        layout[k, 0], layout[k, 1], layout[k, 2] = total, length, phases
-        total += length * phases
-    values = np.empty(total, np.float32)
+    ringing = _DECAY * periods / (2 * np.pi * dampings) / dt
+    lengths = len(pulse) + np.minimum(ringing, samples + periods / dt).astype(np.int64)
+    phases = np.minimum(np.ceil(_PHASES_PER_PERIOD * dt / periods), _MOST_PHASES).astype(np.int64)
+    offsets = np.cumsum(np.r_[spare, lengths * phases])
+    # NumPy asks for huge pages where numba does not, which spares a record a thousand faults.
+    values, layout = np.empty(offsets[-1], np.float32), np.c_[offsets[:-1], lengths, phases]
+    _fill_table(values, layout, pulse, dt, periods, dampings)
+    return values, layout
+
+
+@kernel
+def _fill_table(
+    values: Array, layout: Array, pulse: Array, dt: float, periods: Array, dampings: Array
+) -> None:
     for k, period in enumerate(periods):
         offset, length, phases = layout[k]
         response = _ringing(pulse, dt, period, dampings[k], length, phases)
@@ -54,7 +58,6 @@ def influence_table(
             for n in range(length):
                 # Fading the oldest part keeps a step out of the correction.
                 row[n] = own[n] * min(1.0, n * (5.0 / length))
-    return values, layout
 
 
 @kernel

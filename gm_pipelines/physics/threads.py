@@ -24,6 +24,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 1024
+# A thread needs the GIL only briefly between two kernels, but would wait 5 ms for it.
+_SWITCH_SECONDS = 2e-4
 _pools: ContextVar[tuple[Executor | None, ...]] = ContextVar("pools", default=())
 _worker_task: Callable[[Any], Any]
 _worker_threads = 0
@@ -49,10 +51,12 @@ def side_by_side(wanted: bool = True) -> Iterator[Executor | None]:
             _pools.reset(token)
         return
     with unthreaded_blas(), ThreadPoolExecutor(thread_count() - 1, "", _start_thread) as pool:
-        token = _pools.set((pool,))
+        token, interval = _pools.set((pool,)), sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         try:
             yield pool
         finally:
+            sys.setswitchinterval(interval)
             _pools.reset(token)
 
 
