@@ -216,7 +216,7 @@ def test_every_table_says_which_records_are_recorded():
     assert [row["scale_factor"] for row in rows] == [None, 2.0, 1.5, None]
     assert len({tuple(row) for row in rows}) == 1
     assert all(f"<td>{origin}</td>" in page for origin in origins)
-    assert "r2: recorded and matched, scaled by 1.5. The scaled seed is orange." in page
+    assert "r2: recorded and matched, scaled by 1.5. The scaled seed is orange" in page
     assert picture.uri in page
     for chart in trace_charts(summary.sketches[2], seed=Sketch.of(seed)):
         assert chart.lines[0].y == pytest.approx(5 / 3 * chart.lines[1].y)

@@ -83,7 +83,7 @@ def trace_charts(sketch: Sketch, named: bool = False, seed: Sketch | None = None
         lines = [Line(times, values, MEAN, 0.6)]
         if seed:
             lines.insert(0, Line(*seed.traces[quantity], _SEED, 0.9))
-            title += f"; seed {np.abs(lines[0].y).max():.3g}"
+            title += f" ({np.abs(lines[0].y).max():.3g})"
         reach = 1.1 * max(np.abs(line.y).max() for line in lines)
         label = "Time (s)" * (not named or quantity.startswith("Displacement"))
         charts.append(Chart(title, label, lines, Axis(0, times[-1]), Axis(-reach, reach)))

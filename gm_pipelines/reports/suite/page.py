@@ -217,7 +217,8 @@ def _histories(summary: SuiteSummary) -> Iterator[Block]:
         caption, seed = f"{sketch.name}: {origin}", summary.seeds.get(sketch.name)
         caption += f", scaled by {seed.factor:.3g}" if seed else ""
         if seed and seed.picture:
-            yield seed.picture._replace(caption=f"{caption}. The scaled seed is orange.")
+            caption += ". The scaled seed is orange, with its peak in brackets."
+            yield seed.picture._replace(caption=caption)
         else:
             yield Picture.of_charts([trace_charts(sketch)], 150, caption)
 
