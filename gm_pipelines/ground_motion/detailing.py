@@ -6,8 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from gm_pipelines.ground_motion.models.conditions import Conditions
-from gm_pipelines.ground_motion.models.details import Details, is_pair, record_duration
+from gm_pipelines.ground_motion.models.conditions import Conditions, smooth_spectrum
+from gm_pipelines.ground_motion.models.details import (
+    TREND_OCTAVES,
+    Details,
+    is_pair,
+    record_duration,
+)
 from gm_pipelines.ground_motion.models.history import (
     SHARES,
     History,
@@ -29,7 +34,10 @@ _ONSETS_TRIED = 400
 
 
 def detailed_frames(
-    components: Sequence[Conditions], details: Details, packet: WhitenedPacket
+    components: Sequence[Conditions],
+    details: Details,
+    packet: WhitenedPacket,
+    sharpening: float = 0,
 ) -> list[Frame]:
     """Each component's frame, with every detail that its conditions leave open."""
     room = components[0].samples
@@ -42,8 +50,14 @@ def detailed_frames(
     frames = []
     for c, peaks, timing in zip(components, np.exp(details.peaks), details.timing, strict=True):
         varied = replace(c, sa=c.sa * peaks, pga=c.pga * peaks[0]) if c.peaks_free else c
-        frames.append(packet.timed(packet.frame(varied, room), timing))
+        gain = sharpening * _narrow_part(peaks) if c.peaks_free else None
+        frames.append(packet.timed(packet.frame(varied, room, gain), timing))
     return frames
+
+
+def _narrow_part(peaks: Array) -> Array:
+    """In ln. It is kept from the prior, whose highest frequencies run wild for so rough an Sa."""
+    return np.log(peaks / smooth_spectrum(peaks, TREND_OCTAVES))
 
 
 def coupled(

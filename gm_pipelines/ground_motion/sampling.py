@@ -53,9 +53,10 @@ def draw(
     def start(row: int) -> tuple[Sequence[Frame], Array]:
         """The record's frames, and the noise that its components start from."""
         told = plans[row].told
-        if drawn and pipe.details and any(c.peaks_free for c in told):
-            drawn[row] = pipe.details.sharpened(drawn[row])
-        frames = detailed_frames(told, drawn[row], packet) if drawn else list(map(frame_of, told))
+        if drawn and pipe.details:
+            frames = detailed_frames(told, drawn[row], packet, pipe.details.config.sharpening)
+        else:
+            frames = list(map(frame_of, told))
         noise = generators[row].standard_normal((len(told), *frames[0].shape), np.float32)
         if latents is not None:
             noise = latents[row, ..., : noise.shape[-1]]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, sosfiltfilt
 
-from gm_pipelines import HusidCurve, Spectrum, intensity_measures
+from gm_pipelines import HusidCurve, Spectrum, intensity_measures, response_spectrum
 from gm_pipelines.evaluation.triplets import TRIPLET_FEATURE_NAMES, triplet_features
 from gm_pipelines.ground_motion.detailing import coupled, detailed_frames
 from gm_pipelines.ground_motion.models.cells import STEP, Cells
@@ -95,15 +95,28 @@ def test_every_drawn_history_has_the_stated_timing(
     assert onset is None or [c.onset for c in curves] == pytest.approx([onset] * 3)
 
 
-def test_sharpening_deepens_narrow_peaks_and_leaves_a_slope(ground_motion_pipe):
-    model = ground_motion_pipe.details
-    details = planned(ground_motion_pipe, 0, significant_duration=10.0)[1]
-    octaves = np.log2(PERIODS / PERIODS[0])
-    slope, ripple = 0.05 * octaves, 0.1 * np.sin(2 * np.pi * octaves / 0.4)
-    (peaks,) = model.sharpened(replace(details, peaks=(slope + ripple)[None])).peaks
-    expected = slope + (1 + model.config.sharpening) * ripple
-    assert model.config.sharpening > 0
-    assert peaks[:100] == pytest.approx(expected[:100], abs=1e-3)
+def test_sharpening_deepens_narrow_peaks_and_nothing_else(ground_motion_pipe):
+    asked = {"significant_duration": 10.0, "variability": "natural", "num_records": 7}
+    plan, details, _ = planned(ground_motion_pipe, 0, **asked)
+    octaves = np.log2(PERIODS)
+    peak = 0.2 * np.exp(-0.5 * ((octaves + 2) / 0.15) ** 2)  # at 4 Hz
+    details = replace(details, peaks=np.tile(peak + 0.02 * octaves, (3, 1)))
+    plain, sharp = (
+        detailed_frames(plan.told, details, ground_motion_pipe.representation, sharpening)[0]
+        for sharpening in (0, 2)
+    )
+    gain = np.log(np.abs(sharp.colour / plain.colour))
+    hertz = np.linspace(0, 50, len(gain))
+    # Smoothing over half an octave leaves this share of a Gaussian's height.
+    assert gain.max() == pytest.approx(2 * 0.2 * (1 - 0.15 / np.hypot(0.15, 0.5)), rel=0.05)
+    assert hertz[gain.argmax()] == pytest.approx(4, rel=0.03)
+    assert np.abs(gain[hertz > 12]).max() < 0.005
+
+
+def test_no_natural_sample_is_a_burst_of_high_frequencies(ground_motion_pipe):
+    asked = {"significant_duration": 15.0, "variability": "natural", "match": False}
+    out, periods = ground_motion_pipe(SITE, num_records=60, seed=0, **asked), [0.02, 0.03, 0.04]
+    assert (response_spectrum(out.acceleration[:, 0], out.dt, periods) / SITE(periods)).max() < 5
 
 
 def test_coupled_noise_stays_white_and_takes_the_drawn_correlations(ground_motion_pipe):

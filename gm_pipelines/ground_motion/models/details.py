@@ -1,7 +1,7 @@
 """What a smooth spectrum and a duration leave open, and a small diffusion model that draws it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cache
 
 import numpy as np
@@ -65,7 +65,7 @@ class DetailsModel(FittedModel):
     has between two horizontals, and between a horizontal and the vertical. `spread` widens the
     draws, since a network varies less than the recordings that it has not seen. `multistep` is
     its scheduler's. Much of a narrow peak is lost on its way through the Fourier prior and the
-    match of a suite's mean, so `sharpening` adds that many times the narrow part of the peaks.
+    match of a suite's mean, so `sharpening` times their narrow part is put on the filter too.
     """
 
     @register_to_config
@@ -175,13 +175,6 @@ class DetailsModel(FittedModel):
         steps = self.config.noise_levels
         scores = sample(self.network, self.scheduler(), torch.from_numpy(noise), batch, steps)
         return list(map(self.decode, self.config.spread * scores.cpu().double().numpy(), inputs))
-
-    def sharpened(self, details: Details) -> Details:
-        """With peaks that leave a record's spectrum as rough as recorded ones are."""
-        broad = np.log([smooth_spectrum(own, TREND_OCTAVES) for own in np.exp(details.peaks)])
-        return replace(
-            details, peaks=details.peaks + self.config.sharpening * (details.peaks - broad)
-        )
 
     def _scores(self, parts: Mapping[str, Array], features: Array) -> Array:
         scores = np.zeros(self.sample_shape)

@@ -99,6 +99,12 @@ class FourierPrior(FittedModel):
             float
         )
 
+    def at_knots(self, values: Array) -> Array:
+        """Values at `PERIODS`, and zero beyond them."""
+        knee = self.config.knee
+        frequencies = np.geomspace(knee, knee + 0.5 / DT, self.config.knots) - knee
+        return np.interp(frequencies, 1 / PERIODS[::-1], values[::-1], 0, 0)
+
     def causal_filter(self, knots: Array, samples: int) -> Array:
         """The minimum-phase filter of an ln amplitude. It and its inverse blur no onset."""
         cepstrum = fft.irfft(np.interp(self._positions(samples), np.arange(len(knots)), knots))

@@ -93,10 +93,13 @@ class WhitenedPacket(FourierPrior):
         multiple = self.config.column_multiple
         return -(-(self._lead + samples + self._trail) // (ROWS * multiple)) * multiple
 
-    def frame(self, conditions: Conditions, room: int = 0) -> Frame:
-        """A frame that would hold `room` samples too has the shape of others, to batch with."""
+    def frame(self, conditions: Conditions, room: int = 0, gain: Array | None = None) -> Frame:
+        """A frame that would hold `room` samples too has the shape of others, to batch with.
+
+        `gain`, in ln at `PERIODS`, is added to the filter's amplitude.
+        """
         samples = ROWS * self.columns(max(conditions.samples, room))
-        amplitude = self.log_amplitude(conditions)
+        amplitude = self.log_amplitude(conditions) + (0 if gain is None else self.at_knots(gain))
         floor = self.config.whitening_floor * np.exp(amplitude.max())
         floored = np.log(np.maximum(np.exp(amplitude), floor))
         colour = conditions.pga * self.causal_filter(floored, samples)

@@ -48,7 +48,7 @@ _SMALL = Recipe(
             "layers": 3,
             "dropout": 0.25,
             "spread": 1.05,
-            "sharpening": 1.5,
+            "sharpening": 2.0,
             "noise_levels": 4,
             "multistep": True,
         },
