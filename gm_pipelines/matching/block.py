@@ -24,9 +24,9 @@ from gm_pipelines.targets.request import SuiteRequest
 from gm_pipelines.targets.target import Target
 
 _COMPONENTS = {"H1": " fault-normal", "H2": " fault-parallel", "V": ""}
-# A code objects to the company that a record keeps, and half of all draws miss one of several
-# dampings: both take more draws. One record alone can afford more still, and may need them, since
-# at a nuclear rule's longest periods as few as a fifth of triplets converge.
+# A code objects to the company that a record keeps, a suite's mean may blur a pulse, and half of
+# all draws miss one of several dampings: these take more draws. One record alone can afford more
+# still, and needs them where, at a nuclear rule's longest periods, few triplets converge.
 _DRAWS_FOR_FLAWS, _MOST_DRAWS, _DRAWS_WHEN_HARD, _DRAWS_FOR_THE_LAST = 3, 8, 16, 32
 # How far beyond the band a recording is changed. The second is for one so strong there that Sa
 # inside could not come down.
@@ -75,27 +75,31 @@ class Block:
         gives its recording. That is left to the thread that matches it.
         """
         rows = pending = list(range(len(self.targets)))
-        coupled, attempt = self.targets[0].fit in TIED, 0
+        coupled, attempt, best = self.targets[0].fit in TIED, 0, list[Draw]()
         while pending and attempt < self._most_attempts(len(pending)):
             drawn = self._attempt(pending, draw(pending), attempt)
             parts = [part for new in drawn.values() for part in new.assessments]
             if shared := [str(r) for r in block_readings(parts, self.targets) if r.missed]:
                 drawn = {row: new.objected(shared) for row, new in drawn.items()}
-            if coupled and self.kept:
-                drawn = min(self.kept, drawn, key=lambda draws: _badness(list(draws.values())))
             for row, new in drawn.items():
                 self.kept[row] = (
                     new if coupled else min(self.kept.get(row, new), new, key=Draw.badness)
                 )
             attempt += 1
             pending = self._pending(rows if coupled else pending, attempt)
-        return [self.kept[row] for row in rows]
+            # A tied suite goes on even from a worse state, which sheds the records that a new
+            # mean would push out of tolerance again and again.
+            now = [self.kept[row] for row in rows]
+            best = min(best, now, key=_badness) if coupled and best else now
+        return best
 
     def _most_attempts(self, pending: int) -> int:
         first = self.targets[0]
         if not first.generated:
             return len(_REACHES)
-        if first.fit in TIED or not (self.request.rules or first.dampings):
+        if first.fit in TIED:
+            return _DRAWS_WHEN_HARD if self.request.pulses else _MOST_DRAWS
+        if not (self.request.rules or first.dampings):
             return _MOST_DRAWS
         return _DRAWS_WHEN_HARD if pending > 1 else _DRAWS_FOR_THE_LAST
 
