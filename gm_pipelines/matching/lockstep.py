@@ -17,6 +17,8 @@ from gm_pipelines.physics.threads import map_in_threads
 _DONE = {"mean": (0.002, 0.012, 0.003), "drawn": (0.004, 0.02, 0.003)}
 # A record with a pulse takes this share of what the mean lacks, from this part of its period on.
 _PULSE_YIELDS, _PULSE_FROM = 0.1, 0.3
+# Further rounds of smooth gains, for pairs whose own narrow peaks would tip the directions' means.
+_FOR_BALANCE = (0.03, 0.03)
 # Up to these steps, a drawn record goes to its draw, and to that of its rank at each period.
 _DRAWN_STEPS = (7, 11)
 
@@ -25,6 +27,8 @@ def shape_together(jobs: Sequence[Job], balanced: bool) -> None:
     """The rounds of smooth gains. Pairs that are `balanced` give each direction one mean."""
     groups = _groups(jobs)
     map_in_threads(Job.measure, jobs if groups else ())
+    for job in jobs if balanced else ():
+        job.smoothings += _FOR_BALANCE * (job.part.fit == "mean" and job.target.generated)
     for _ in range(max(len(job.smoothings) for job in jobs)):
         for group in groups:
             _aim(group, shaping=True)

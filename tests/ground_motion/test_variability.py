@@ -57,6 +57,13 @@ def test_a_stated_duration_holds_in_every_record_of_a_natural_rotd100_suite(pipe
     assert durations(output) + durations(output, 1) == pytest.approx([7] * 8, rel=0.02)
 
 
+def test_natural_pairs_for_asce7_have_even_directions_with_room_to_spare(pipe):
+    asked = {"code": "asce7", "level": "design", "structure_periods": [1.0], "dt": 0.01, "seed": 0}
+    output = pipe(Spectrum.asce7(sds=1.0, sd1=0.6, tl=8), variability="natural", **asked)
+    sa = response_spectrum(output.acceleration[:, :2], 0.01, np.geomspace(0.2, 2, 150))
+    assert sa.mean(axis=0) / sa.mean(axis=(0, 1)) == pytest.approx(1, abs=0.06)
+
+
 def test_a_conditional_suite_has_the_distribution_and_is_reproduced(pipe):
     suite = generate_suite(STRIPE, "stripe", num_records=12, model=pipe, **QUICK)
     periods = np.r_[1.0, PERIODS]
