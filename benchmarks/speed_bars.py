@@ -201,24 +201,21 @@ def length(bench: Bench) -> Iterator[Row]:
 def startup(bench: Bench) -> Iterator[Row]:
     every = len(process.ALL_CORES)
 
-    def wall(run: Callable[[], process.Usage]) -> float:
-        return min(run().wall for _ in range(1 if bench.quick else 3))
-
-    def python(code: str) -> float:
-        return wall(lambda: process.run([sys.executable, "-c", code], cores=every))
-
-    [file], torch = bench.recordings(1).iterdir(), python("import torch")
-    for label, words in {
-        "`--help`": ["--help"],
-        "`measure` on one file": ["measure", file],
-    }.items():
-        ours = wall(lambda words=words: bench.command(*words))
-        label = f"{label}, against importing torch"
-        yield Row(label, ours / torch, "≤", 1, 0.5, "×", _times(ours, torch))
-    diffusers = python("from diffusers import DDPMPipeline")
-    ours = wall(lambda: bench.command(*bench.arguments("generate", 11), cores=every))
-    label = "`generate -n 11`, against importing diffusers' `DDPMPipeline`"
-    yield Row(label, ours / diffusers, "≤", 1.1, 0.7, "×", _times(ours, diffusers))
+    [file], torch, pipeline = bench.recordings(1).iterdir(), "torch", "diffusers.DDPMPipeline"
+    imports = {torch: "import torch", pipeline: "from diffusers import DDPMPipeline"}
+    for label, words, cores, other, must, aim in (
+        ("`--help`", lambda: ["--help"], 1, torch, 1, 0.5),
+        ("`measure` on one file", lambda: ["measure", file], 1, torch, 1, 0.5),
+        ("`generate -n 11`", lambda: bench.arguments("generate", 11), every, pipeline, 1.1, 0.7),
+    ):
+        python = [sys.executable, "-c", imports[other]]
+        by_turns = [
+            (bench.command(*words(), cores=cores).wall, process.run(python, cores=every).wall)
+            for _ in range(1 if bench.quick else 7)
+        ]
+        ours, theirs = np.min(by_turns, axis=0)
+        label = f"{label}, against importing {other}"
+        yield Row(label, ours / theirs, "≤", must, aim, "×", _times(ours, theirs))
 
 
 BARS = {
@@ -252,7 +249,7 @@ def _fastest(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 def _per_record(bench: Bench, **request: Any) -> tuple[float, Any]:
     request = {"num_records": 2 if bench.quick else 11, **request}
     pipe = inputs.pipeline(bench.model)
-    seconds, output = _fastest(lambda: inputs.suite(pipe, **request), 2)
+    seconds, output = _fastest(lambda: inputs.suite(pipe, **request), 2 if bench.quick else 6)
     if not output.converged.all():
         raise RuntimeError("A record missed its target, so its time is not that of a match.")
     return seconds / request["num_records"], output
