@@ -173,8 +173,9 @@ def test_many_recordings_give_the_same_files_on_any_number_of_cores(monkeypatch)
     for cores in (1, 3):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
         suite = match_suite(records, TARGET, f"on{cores}", period_range=(0.2, 1), progress=False)
-        assert len(suite.files) == len(suite.summary.seeds) == 9
-        files.append([path.read_bytes() for path in (*suite.files, Path(f"on{cores}/summary.csv"))])
+        written = sorted(Path(f"on{cores}").rglob("*.AT2*"))  # with any that missed
+        assert len(written) == len(suite.summary.seeds) == 9
+        files.append([path.read_bytes() for path in (*written, Path(f"on{cores}/summary.csv"))])
     assert files[0] == files[1]
 
 

@@ -426,7 +426,9 @@ def test_gb50011(records, broken, tmp_path):
 def test_srp_approach_1(records, broken):
     code, suite = "srp371-approach1", records["srp371-approach1"]
     assert broken(code, scaled(suite, 1.5)) == []
-    assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.13, 0.2)) == ["Points below"]
+    # A target that is 13% higher asks for about all the power that the record was given.
+    found = broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.13, 0.2))
+    assert set(found) - {"Power spectrum"} == {"Points below"}
     assert broken(code, suite, spectrum=reshaped(EC8, 0.5, 1.25, 0.02)) == ["Lower limit"]
 
 

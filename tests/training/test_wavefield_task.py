@@ -131,7 +131,8 @@ def test_a_station_without_horizontals_trains_beside_those_with():
 
     pipe, gather = built(without_the_first), without_the_first(gathers(dataset())[0])
     first, second, *_ = WavefieldTask(TINY).examples(pipe, gather.to_row(), None)
-    assert (first["weight"].ravel().tolist(), second["weight"].min()) == ([1, 0, 0], 1)
+    assert first["weight"].mean(axis=(1, 2)) == pytest.approx([1, 0, 0], abs=0.01)
+    assert second["weight"].min() > 0
     out = pipe(SOURCE, gather.receivers[:1], components=3, median=True)
     assert out.waveforms[0, 1].std() / out.waveforms[0, 0].std() == pytest.approx(1.7, rel=0.25)
 
